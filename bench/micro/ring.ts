@@ -24,7 +24,7 @@ function addCrossing(bench: Bench, name: string, records: unknown[], ringBytes: 
   const receiver = network.receiver(address);
   const cross = (): unknown[] => {
     const sent = Batch.acquire();
-    for (const record of records) sender.add(sent, record, false);
+    for (const record of records) sender.add(sent, record, 0);
     sender.send(sent);
     let batch = receiver.receive();
     for (; batch === undefined; batch = receiver.receive()) sender.pump();

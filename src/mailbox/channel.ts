@@ -5,9 +5,10 @@ import { type Batch, BLANK_RECORDS } from './batch.js';
 export interface Sender {
   /**
    * Adds a record to the batch that will be sent next, and returns the size of that batch's records in bytes. Later
-   * changes to the record do not reach the receiver, unless `isGivenUp` promises that there will be none.
+   * changes to the record do not reach the receiver, unless `givenUpBytes` is above 0: that promises that there will be
+   * none, and gives the record's size.
    */
-  add(batch: Batch, record: unknown, isGivenUp: boolean): number;
+  add(batch: Batch, record: unknown, givenUpBytes: number): number;
   /** Always accepts: what does not fit waits in an overflow. The channel is bounded as senders park while `full`. */
   send(batch: Batch): void;
   readonly full: boolean;
@@ -38,10 +39,10 @@ export class LocalChannel implements Sender, Receiver {
   private readonly copier = new Copier();
   private isHeld = false;
 
-  add(batch: Batch, record: unknown, isGivenUp: boolean): number {
+  add(batch: Batch, record: unknown, givenUpBytes: number): number {
     const { copier } = this;
-    if (isGivenUp && ArrayBuffer.isView(record)) copier.sizeBytes += record.byteLength;
-    const copy = isGivenUp ? record : copier.copy(record);
+    copier.sizeBytes += givenUpBytes;
+    const copy = givenUpBytes > 0 ? record : copier.copy(record);
     if (batch.count === 0) batch.records = BLANK_RECORDS.slice();
     batch.records[batch.count++] = copy;
     return copier.sizeBytes;

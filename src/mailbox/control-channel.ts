@@ -14,7 +14,7 @@ export class ControlChannel<Out, In> {
 
   post(message: Out): void {
     const batch = Batch.acquire();
-    this.sender.add(batch, message, true);
+    this.sender.add(batch, message, 1);
     this.sender.send(batch);
   }
 

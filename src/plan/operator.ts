@@ -29,6 +29,8 @@ export class Cursor {
   isIdle = false;
   /** True if an output channel is full, so the actor must park before the next record or result. */
   blocked = false;
+  /** Above 0 while the operator emits a record that shares no object with anything else, and about that record's size. */
+  givenUpBytes = 0;
 }
 
 /** With `onThrow: 'reject'`, these wrappers reject a record that always throws. Otherwise they change nothing. */

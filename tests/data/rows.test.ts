@@ -35,7 +35,7 @@ class Channel {
     const { sender, receive } = this.ends;
     const batch = Batch.acquire();
     try {
-      for (const record of records) sender.add(batch, record, false);
+      for (const record of records) sender.add(batch, record, 0);
     } catch (error) {
       sender.send(batch);
       assertSame(receive(), records.slice(0, -1));

@@ -6,7 +6,7 @@ import { allocateNetwork, Network } from '../../src/mailbox/network.js';
 export function sendWhole(sender: Sender, batch: Batch): void {
   const records = batch.records.slice(0, batch.count);
   batch.count = 0;
-  for (const record of records) sender.add(batch, record, false);
+  for (const record of records) sender.add(batch, record, 0);
   sender.send(batch);
 }
 

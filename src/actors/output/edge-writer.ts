@@ -19,6 +19,8 @@ export interface WriterContext {
 
 /** One actor's end of an edge: a batch being filled for each of the edge's channels. */
 export class EdgeWriter {
+  /** Set if each of the actor's records comes here as it was emitted, and goes down one channel and nowhere else. */
+  isOnlyReader = false;
   private readonly cursor: Cursor;
   private readonly epoch: Epoch;
   private readonly batchRecords: number;
@@ -53,7 +55,12 @@ export class EdgeWriter {
     const at = batch.count;
     let sizeBytes: number;
     try {
-      sizeBytes = this.senders[channel]!.add(batch, record, kind === PARTIALS);
+      const givenUpBytes = this.isOnlyReader ? this.cursor.givenUpBytes : 0;
+      sizeBytes = this.senders[channel]!.add(
+        batch,
+        record,
+        kind === PARTIALS ? (record as Int32Array).byteLength : givenUpBytes,
+      );
     } catch (error) {
       throw placed(error, { step: this.toStep, record: show(record) });
     }

@@ -89,6 +89,7 @@ export class Output implements RouterContext {
     const names = takers.flatMap(({ edge }) => edge.routes.flatMap(({ output }) => output ?? []));
     this.named = new Map(names.map((name) => [name, emitTo(takers, options.refusalOf, name)]));
     const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
+    if (readers.length === 1 && takesAsEmitted(readers[0]!.edge)) readers[0]!.router.writer.isOnlyReader = true;
     let push = emitTo(readers);
     if (readers.some(({ edge }) => edge.need !== 'all')) {
       const firing: Firing = { kind: 'settled' };
@@ -203,6 +204,10 @@ export class Output implements RouterContext {
       router.writer.sendAll(checkpoint);
     }
   }
+}
+
+function takesAsEmitted({ kind, routes }: Edge): boolean {
+  return kind !== 'broadcast' && routes.length === 1 && routes[0]!.through.length === 0;
 }
 
 function refusing({ to }: Edge, refusal: string | undefined): Router['push'] | undefined {

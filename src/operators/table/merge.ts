@@ -2,7 +2,7 @@
 
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
-import type { Key } from '../../data/stored/key.js';
+import type { Key, Scalar } from '../../data/stored/key.js';
 import type { Accessor } from '../../plan/logical.js';
 import type { OperatorContext } from '../../plan/operator.js';
 import type { Peeked } from '../../state/cache/peeked.js';
@@ -18,10 +18,10 @@ export interface Merge {
   /** Set if the record that was applied last brought the whole row with it, which saves decoding that. */
   readonly takenRow?: unknown;
   /**
-   * Set if most records leave the row as it was. The merge then makes the row before a change itself, and only if the
-   * record that was applied last has changed it. `isChanged` is false if it has not.
+   * Set if the merge has a cheaper way to make the row before a change. It is asked only if the record that was applied
+   * last has changed the row. `isChanged` is false if it has not.
    */
-  readonly lastChange?: { readonly isChanged: boolean; rowBefore(key: Key): unknown } | undefined;
+  readonly lastChange?: { readonly isChanged: boolean; rowBefore(key: readonly Scalar[]): unknown } | undefined;
   /** Brings a stored object up to date, if that is needed. */
   readonly upgrade?: Upgrade | undefined;
   /** Set if the stored aggregates differ from the present ones. */
@@ -34,8 +34,8 @@ export interface Merge {
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean;
   /** Makes an entry that has just been reset hold a row that was kept outside the job. */
   load?(table: StateTable, entry: number, key: Key, row: unknown): void;
-  /** Returns the entry's row, if it has one. Later changes to the entry do not affect the result. */
-  rowOf(entry: Peeked, key: Key): unknown;
+  /** Returns the entry's row, if it has one. It shares no object with the entry. */
+  rowOf(entry: Peeked, key: readonly Scalar[]): unknown;
   /** Whether the entry holds a row, or anything else that later records need. */
   isNeeded(table: StateTable, entry: number): boolean;
 }

@@ -42,6 +42,7 @@ const NOW: ReadTime = { time: Number.NaN, looksBack: false };
 
 /** One partition of a table, for lookups and the host. They read it on its thread, between two of its actor's steps. */
 export class TableReader {
+  private readonly keyFields: Scalar[] = [];
   constructor(private readonly parts: ReaderParts) {}
 
   /** Makes the table keep the history that the reader has not yet passed. */
@@ -115,6 +116,7 @@ export class TableReader {
           : expiresAt <= time || (!looksBack && expiresAt <= inputWatermark && inputWatermark < Infinity);
       if (hasExpired) return undefined;
     }
-    return merge.rowOf(entry, key);
+    // Only a row of aggregates is made from its key.
+    return merge.rowOf(entry, 'columns' in step.merge ? decodeKey(key, this.keyFields) : this.keyFields);
   }
 }

@@ -83,6 +83,11 @@ function pairedByWindow(
     return own;
   };
   return (old, now, isSameKey) => {
+    if (!aligned.overlap && isTime(old?.start) && isTime(now?.start)) {
+      const leaving = aligned.startOf(old.start);
+      const entering = aligned.startOf(now.start);
+      return paired(inWindow(old, leaving, false), inWindow(now, entering, false), isSameKey && leaving === entering);
+    }
     const left = windowsOf(old);
     const entered = windowsOf(now);
     const refused = now === undefined || isTime(now.start) ? undefined : now;

@@ -48,7 +48,9 @@ export class TableOperator extends Clocked implements Operator {
   private readonly finalRows: FinalRows;
   private readonly digester: GroupDigester;
   private readonly changeOf: ChangeOf;
+  /** The key of the entry that is being changed, and the size that it had. They are set only if the table is watched. */
   private readonly keyFields: Scalar[] = [];
+  private bytesBefore = 0;
   private replaying: Iterator<void> | undefined = undefined;
   private rewritesKept = false;
   private isBroadcastInTime = false;
@@ -67,7 +69,7 @@ export class TableOperator extends Clocked implements Operator {
       state,
       merge.width + Number(hasIndex),
       ttl?.clock,
-      'columns' in step.merge ? accumulatorKindOf(columnsOf(step)) : 'records',
+      'columns' in step.merge ? accumulatorKindOf(columnsOf(step)) : step.merge.kind === 'join' ? 'arrays' : 'records',
     );
     const { table } = stored;
     this.merge = merge;
@@ -103,7 +105,8 @@ export class TableOperator extends Clocked implements Operator {
     this.finalRows.restored();
     this.early?.restored(this.eventOrder!);
     if (!this.digester.readsStoredRows) return;
-    for (const [key, entry] of this.entries()) this.digester.noteStored(key, this.merge.rowOf(entry, key));
+    for (const [key, entry] of this.entries())
+      this.digester.noteStored(key, this.merge.rowOf(entry, decodeKey(key, [])));
   }
 
   get groupDigests(): GroupDigests {
@@ -254,7 +257,8 @@ export class TableOperator extends Clocked implements Operator {
     merge.reset(table, entry, key, true);
     merge.load!(table, entry, key, row);
     table.changed(entry);
-    if (this.digester.isNeeded) this.digester.note(key, undefined, merge.rowOf(table.peekAt(entry), key));
+    if (this.digester.isNeeded)
+      this.digester.note(key, undefined, merge.rowOf(table.peekAt(entry), decodeKey(key, [])));
     this.index?.add(key, entry);
     this.expiry?.written(key, entry, true, writtenAt ?? undefined);
   }
@@ -282,14 +286,20 @@ export class TableOperator extends Clocked implements Operator {
       context.cursor.time = time;
     }
     const { lastChange } = merge;
-    const before = lastChange === undefined ? this.watchedRow(key, entry) : undefined;
+    this.beginChange(key, entry);
+    const before = lastChange === undefined ? this.watchedRow(entry) : undefined;
     // An entry that only its history keeps must behave as if it had been removed, or the TTL would depend on the readers.
     const startsTtl = expiry !== undefined && (isNew || !merge.isNeeded(table, entry));
     const hasChanged = merge.apply(table, entry, key, record);
     if (hasChanged) table.changed(entry);
     if (hasChanged || startsTtl) expiry?.written(key, entry, startsTtl);
     if (hasChanged && this.isWatched && lastChange?.isChanged !== false)
-      this.announce(key, entry, before ?? lastChange?.rowBefore(key), merge.takenRow ?? this.watchedRow(key, entry));
+      this.announce(
+        key,
+        entry,
+        before ?? lastChange?.rowBefore(this.keyFields),
+        merge.takenRow ?? this.watchedRow(entry),
+      );
     this.removeIfNeedless(key, entry);
   }
 
@@ -308,15 +318,22 @@ export class TableOperator extends Clocked implements Operator {
 
   private clear(key: Key, entry: number): void {
     const { table } = this;
-    const before = this.watchedRow(key, entry);
+    this.beginChange(key, entry);
+    const before = this.watchedRow(entry);
     this.merge.reset(table, entry, key, false);
     table.changed(entry);
     this.announce(key, entry, before, undefined);
   }
 
   /** Building a row has a cost, so this returns undefined unless something reads the table's changes. */
-  private watchedRow(key: Key, entry: number): unknown {
-    return this.isWatched ? this.merge.rowOf(this.table.peekAt(entry), key) : undefined;
+  private watchedRow(entry: number): unknown {
+    return this.isWatched ? this.merge.rowOf(this.table.peekAt(entry), this.keyFields) : undefined;
+  }
+
+  private beginChange(key: Key, entry: number): void {
+    if (!this.isWatched) return;
+    decodeKey(key, this.keyFields);
+    this.bytesBefore = this.table.sizeBytesOf(entry);
   }
 
   private get isWatched(): boolean {
@@ -330,8 +347,11 @@ export class TableOperator extends Clocked implements Operator {
     this.emitKept?.(this.keptChange(this.table.peekAt(entry), after ?? before, after === undefined));
     this.digester.note(key, before, after);
     if (this.history.readers.length > 0) this.history.note(key, time, before);
-    if (isRead)
-      emit(this.changeOf(decodeKey(key, this.keyFields), Number.isNaN(time) ? wall.now : time, before, after));
+    if (!isRead) return;
+    // Both rows were made for this change, or came with its record. Only a copy can tell the size of a live one.
+    cursor.givenUpBytes = this.bytesBefore + this.table.sizeBytesOf(entry) || 0;
+    emit(this.changeOf(this.keyFields, Number.isNaN(time) ? wall.now : time, before, after));
+    cursor.givenUpBytes = 0;
   }
 
   private keptChange(entry: Peeked, row: unknown, isGone: boolean): KeptChange {
@@ -349,7 +369,7 @@ export class TableOperator extends Clocked implements Operator {
     const { cursor, emitStored } = this.context;
     const at = this.setRestartTime();
     for (const [key, entry] of this.entries()) {
-      const row = this.merge.rowOf(entry, key);
+      const row = this.merge.rowOf(entry, decodeKey(key, []));
       const past = this.isBroadcastInTime ? this.pastOf(key, entry, row) : undefined;
       if (row !== undefined || past !== undefined) {
         emitStored?.({ at, before: undefined, after: row, '#isStored': true, '#past': past } satisfies TableChange);

@@ -60,6 +60,10 @@ export class KeyTable {
     return this.size * (this.strideWords * 5 + 24) + this.arenaLiveWords * 7;
   }
 
+  sizeBytesOf(row: number): number {
+    return (this.strideWords + (this.words[row * this.strideWords + META]! >>> 8)) * 4;
+  }
+
   columnsOf(row: number): number {
     return ((row * this.strideWords) >> 1) + HEADER_DOUBLES;
   }

@@ -5,14 +5,14 @@ import type { ListCursor } from './list-cursor.js';
 
 /**
  * What a state's objects are, which decides how they are cached:
- * - `records` and `lists` are always kept as rows.
+ * - `records`, `lists` and the engine's own `arrays` are always kept as rows.
  * - `values` are the user's. A large one stays a live object, so that a change to it does not cost its whole size.
  * - `accumulators` are arrays of the engine's that change with each record, so only very small ones are kept as rows.
  * - `collections` are accumulators that soon outgrow a row. They are live until their state spills, when most leave the
  *   cache before they are used again.
  * - `live` ones are never kept as rows.
  */
-export type ObjectKind = 'records' | 'lists' | 'values' | 'accumulators' | 'collections' | 'live';
+export type ObjectKind = 'records' | 'lists' | 'arrays' | 'values' | 'accumulators' | 'collections' | 'live';
 
 /** Lets a row hold a list that stands for its object. The object is what readers get, and what is stored. */
 export interface Packing {
@@ -23,6 +23,7 @@ export const MAX_COPIED_VALUE_BYTES = 512;
 const LIMITS = {
   records: undefined,
   lists: undefined,
+  arrays: undefined,
   values: MAX_COPIED_VALUE_BYTES,
   accumulators: 192,
   collections: 0,
@@ -79,7 +80,7 @@ export class ObjectFormat {
   encode(
     value: unknown,
     limitBytes?: number,
-    isOwnArray: boolean = this.kind === 'accumulators' || this.kind === 'collections',
+    isOwnArray: boolean = this.kind === 'accumulators' || this.kind === 'collections' || this.kind === 'arrays',
   ): RowWriter {
     // A getter or a codec may store a value of its own.
     const wasBusy = isSharedBusy;

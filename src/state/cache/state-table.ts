@@ -219,6 +219,11 @@ export class StateTable implements TableId {
     return this.objects.get(row);
   }
 
+  /** About the memory of the row's key, columns and object. It is NaN if the object is live. */
+  sizeBytesOf(row: number): number {
+    return this.isLive(row) ? Number.NaN : this.rows.sizeBytesOf(row) + this.objects.heldBytesOf(row);
+  }
+
   /** Whether `objectOf` gives the very object that the row keeps, and not a copy. */
   isLive(row: number): boolean {
     return this.objects.liveBytesOf(row) > 0;

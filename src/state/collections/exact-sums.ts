@@ -7,6 +7,8 @@ import type { StateTable } from '../cache/state-table.js';
 /** The only column holds the whole residue, unless the row has a `Residue` as its object. */
 const RESIDUE = 0;
 
+const { isSafeInteger: isWhole } = Number;
+
 /** The numbers of terms that are Infinity and -Infinity, followed by the parts of the expansion. */
 type Residue = [above: number, below: number, ...parts: number[]];
 
@@ -28,6 +30,7 @@ export class ExactSums {
   add(key: Key, sum: number, term: number, sign: 1 | -1): number {
     const { residues } = this;
     const row = residues.find(key);
+    if (row < 0 && isWhole(sum) && isWhole(term) && isWhole(sum + sign * term)) return sum + sign * term + 0;
     const stored = row < 0 ? undefined : (residues.objectOf(row) as Residue | undefined);
     // An infinite sum without a residue, as in a segment before version 3, has no count of its infinite terms.
     if (stored === undefined && !Number.isFinite(sum)) return sum + sign * term;

@@ -1,7 +1,7 @@
 /** The merges that keep aggregates as the row. */
 
 import { isExact, type Numeric } from '../../../data/decimal.js';
-import { decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
+import type { Key, Scalar } from '../../../data/stored/key.js';
 import type { OperatorContext } from '../../../plan/operator.js';
 import type { Peeked } from '../../../state/cache/peeked.js';
 import { TO_DISCARD } from '../../../state/cache/restoration.js';
@@ -39,7 +39,6 @@ export abstract class Aggregates<Members extends MemberSets | MemberCounts> impl
   readonly change: AggregateChange | undefined;
   protected readonly aggregation: Aggregation;
   protected readonly distincts: AuxiliaryState<Members>[];
-  private readonly keyFields: Scalar[] = [];
 
   constructor(
     protected readonly step: TableStep,
@@ -83,10 +82,10 @@ export abstract class Aggregates<Members extends MemberSets | MemberCounts> impl
     table.setColumn(entry, width, 1);
   }
 
-  rowOf(entry: Peeked, key: Key): unknown {
+  rowOf(entry: Peeked, key: readonly Scalar[]): unknown {
     const { aggregation } = this;
     if (entry.column(aggregation.width) === 0) return undefined;
-    return aggregation.result(decodeKey(key, this.keyFields), NO_WINDOW, entry.numbers, entry.at, entry.object);
+    return aggregation.result(key, NO_WINDOW, entry.numbers, entry.at, entry.object);
   }
 
   isNeeded(table: StateTable, entry: number): boolean {

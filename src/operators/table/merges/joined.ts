@@ -4,9 +4,10 @@ import type { OperatorContext } from '../../../plan/operator.js';
 import type { Peeked } from '../../../state/cache/peeked.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { type JoinResult, type JoinSpec, NO_JOIN_KEY, resultMakerOf } from '../../table-join/step.js';
-import type { Rebuildable } from '../merge.js';
+import type { Merge, Rebuildable } from '../merge.js';
 
 const IS_STALE = 0;
+const NO_RESULTS: readonly unknown[] = [];
 
 /**
  * Keeps the results of a join of two tables. A row whose join key changes leaves one partition of the join and enters
@@ -16,6 +17,8 @@ const IS_STALE = 0;
 export class Joined implements Rebuildable {
   readonly width = 1;
   takenRow: unknown = undefined;
+  readonly lastChange: Merge['lastChange'] = { isChanged: true, rowBefore: () => this.shownBefore };
+  private shownBefore: unknown = undefined;
   private readonly tryResult: (unpaired: unknown) => unknown;
 
   constructor(spec: JoinSpec, { throws }: OperatorContext) {
@@ -39,8 +42,10 @@ export class Joined implements Rebuildable {
     const { '#origin': origin, '#row': paired, '#unpaired': unpaired } = record as JoinResult;
     const row = unpaired === undefined ? paired : this.tryResult(unpaired);
     const wasStale = table.column(entry, IS_STALE) === 1;
+    const stored = (table.objectOf(entry) as unknown[] | undefined) ?? NO_RESULTS;
+    this.shownBefore = stored.length > 0 ? stored[stored.length - 1] : undefined;
     if (wasStale) this.reset(table, entry);
-    const held = (table.objectOf(entry) as unknown[] | undefined) ?? [];
+    const held = wasStale ? NO_RESULTS : stored;
     const wasShown = held.length > 0 && held[held.length - 2] === origin;
     const results: unknown[] = [];
     for (let at = 0; at < held.length; at += 2) if (held[at] !== origin) results.push(held[at], held[at + 1]);

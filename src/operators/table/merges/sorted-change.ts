@@ -1,4 +1,4 @@
-import { decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
+import type { Scalar } from '../../../data/stored/key.js';
 import { type Aggregation, NO_WINDOW } from '../../shared/aggregation.js';
 
 /**
@@ -9,7 +9,6 @@ export class SortedChange {
   isChanged = false;
   /** A group replaces its results and never changes them, so the old ones need no copy yet. */
   private results: unknown[] | undefined = undefined;
-  private readonly keyFields: Scalar[] = [];
 
   static of(aggregation: Aggregation): SortedChange | undefined {
     const { named, folds } = aggregation;
@@ -29,7 +28,7 @@ export class SortedChange {
     this.isChanged = true;
   }
 
-  rowBefore(key: Key): unknown {
-    return this.results && this.aggregation.result(decodeKey(key, this.keyFields), NO_WINDOW, [], 0, this.results);
+  rowBefore(key: readonly Scalar[]): unknown {
+    return this.results && this.aggregation.result(key, NO_WINDOW, [], 0, this.results);
   }
 }

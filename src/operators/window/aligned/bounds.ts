@@ -13,6 +13,8 @@ export interface Grid {
 export interface AlignedWindows extends Grid {
   /** The intervals between neighbouring window bounds. All the times of one pane are in the same windows. */
   readonly panes: Grid;
+  /** False if each time is in exactly one window. */
+  readonly overlap: boolean;
   /** Returns the starts of the windows that hold `time`, latest first. */
   startsOf(time: number): number[];
   /** Returns the watermark that closes the earliest window that holds `time`. */
@@ -45,6 +47,7 @@ export function alignedWindowsOf(spec: WindowSpec): AlignedWindows | undefined {
   return {
     ...grid,
     panes,
+    overlap: true,
     startsOf(time) {
       const starts = [];
       for (let start = startOf(time); start + sizeMs > time; start -= everyMs) starts.push(start);
@@ -62,6 +65,7 @@ function adjoining(grid: Grid): AlignedWindows {
   return {
     ...grid,
     panes: grid,
+    overlap: false,
     startsOf: (time) => [grid.startOf(time)],
     firstClosing: closing,
     lastClosing: closing,
@@ -80,6 +84,7 @@ function cumulative(periods: AlignedWindows, step: PeriodSpec): AlignedWindows {
   });
   return {
     ...steps,
+    overlap: true,
     startsOf(time) {
       const starts = [];
       for (let start = steps.startOf(time), last = periods.lastClosing(time); start <= last; start = steps.endOf(start))
