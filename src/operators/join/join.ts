@@ -6,6 +6,7 @@ import { LEFT, RIGHT } from '../../plan/logical.js';
 import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import type { ListCursor } from '../../state/cache/list-cursor.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
+import { Cleaner } from '../../state/timers/cleaner.js';
 import { Schedule } from '../../state/timers/schedule.js';
 import type { JoinStep } from './step.js';
 
@@ -17,7 +18,9 @@ interface JoinBuffer {
 
 /** Pairs the records of two inputs that are close in time. A pair has the later of its two times. */
 export class JoinOperator implements Operator {
+  /** Only a record that gives a result when it expires has a timer. The others are left to the cleaner. */
   private readonly schedule: Schedule;
+  private readonly cleaner: Cleaner;
   private readonly left: JoinBuffer;
   private readonly right: JoinBuffer;
   /** By side, in an outer join: the records that have had no partner yet. */
@@ -35,13 +38,14 @@ export class JoinOperator implements Operator {
     private readonly context: OperatorContext,
   ) {
     this.schedule = new Schedule('event', context.state);
+    this.cleaner = new Cleaner(context.state);
     const buffer = (
       name: string,
       keepMs: number,
       expired?: (key: Key, at: number, record: unknown) => void,
     ): JoinBuffer => {
       const lists = new ChunkedLists(context.state, name);
-      if (expired === undefined) lists.expireLazilyOn(this.schedule);
+      if (expired === undefined) lists.expireLazilyOn(this.cleaner.deadlinesOf());
       else
         lists.expireOn(this.schedule, (key, at) =>
           lists.removeThrough(key, at, (item) => {
@@ -83,7 +87,8 @@ export class JoinOperator implements Operator {
       return;
     }
     // Items that have outlasted their stamps could pair only with a record at or behind the watermark.
-    if (time <= cursor.inputWatermark) {
+    const isBehind = time <= cursor.inputWatermark;
+    if (isBehind) {
       left.lists.settle(key, cursor.inputWatermark);
       right.lists.settle(key, cursor.inputWatermark);
     }
@@ -92,6 +97,17 @@ export class JoinOperator implements Operator {
     if (waiting !== undefined) this.moveMatched(waiting, others, key, record);
     const own = (this.pair(record, others, key) ? undefined : unmatched[side]) ?? (side === LEFT ? left : right);
     own.lists.push(key, time + own.keepMs, record);
+    if (!isBehind) return;
+    left.lists.keepAt(key, cursor.inputWatermark);
+    right.lists.keepAt(key, cursor.inputWatermark);
+  }
+
+  tidy(): boolean {
+    return this.cleaner.step(this.passed);
+  }
+
+  cleanAll(): void {
+    this.cleaner.cleanAll(this.passed);
   }
 
   fire(watermark: number): boolean {
@@ -100,6 +116,11 @@ export class JoinOperator implements Operator {
 
   beforeBarrier(): void {
     this.schedule.beforeBarrier();
+  }
+
+  /** The end of the input removes every record. A cleaner takes Infinity for never. */
+  private get passed(): number {
+    return Math.min(this.context.cursor.watermark, Number.MAX_VALUE);
   }
 
   /** Emits the record with each of its partners in `others`, and reports whether it had any. */

@@ -66,7 +66,24 @@ class OnWallClock implements Operator {
     return this.inner.fire?.(now - 1) ?? true;
   }
 
+  tidy(): boolean {
+    if (this.inner.tidy === undefined) return false;
+    this.notePassed();
+    return this.inner.tidy();
+  }
+
+  cleanAll(): void {
+    if (this.inner.cleanAll === undefined) return;
+    this.notePassed();
+    this.inner.cleanAll();
+  }
+
   beforeBarrier(): void {
     this.inner.beforeBarrier?.();
+  }
+
+  private notePassed(): void {
+    const { cursor, wall } = this.context;
+    this.cursor.watermark = cursor.watermark === Infinity ? Infinity : wall.now - 1;
   }
 }

@@ -5,7 +5,7 @@ import { PAGE_END, rowsWhere } from '../cache/ordered-scan.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { Upgrade } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
-import type { Deadlines, Schedule, SetInternalTimer, TimerHandler } from '../timers/schedule.js';
+import type { Deadlines, SetInternalTimer } from '../timers/schedule.js';
 
 /** A copy of some items, as stamp, value, stamp, value. */
 export type Chunk = readonly unknown[];
@@ -16,8 +16,6 @@ export type Visit = (item: ListCursor) => void;
 const NO_ITEMS: readonly never[] = [];
 const CHUNK_ITEMS = 64;
 const CHUNK_BYTES = 4096;
-const SHORT_ITEMS = 8;
-const MAX_DELAY_MS = 1000;
 
 // The columns of a list's own row, whose object is its newest chunk.
 /** Older chunks are numbered from here up to `END`. Some may have been emptied, and are gone. */
@@ -75,31 +73,37 @@ export class ChunkedLists {
 
   /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or is not called again. */
   expireOn(deadlines: Deadlines, due: (key: Key, at: number) => void): void {
-    this.registerOn(deadlines, (key, _row, at) => due(key, at));
-  }
-
-  /**
-   * Removes items when their stamps have come. A long list loses them in a few goes and not one at a time, so an item
-   * may outlast its stamp, until `settle`. Such a list has a floor.
-   */
-  expireLazilyOn(schedule: Schedule): void {
-    const { heads } = this;
-    this.registerOn(schedule, (key, row, at) => {
-      const delayMs = Math.floor(Math.min((heads.column(row, HIGHEST) - at) / 2, MAX_DELAY_MS));
-      const isDelayed = heads.column(row, SIZE) > SHORT_ITEMS && delayMs > 0;
-      heads.setColumn(row, FLOOR, isDelayed ? at + delayMs : -Infinity);
-      this.dropThrough(key, row, at, remove);
+    this.setInternalTimer = deadlines.register(this.heads, INTERNAL_TIMER, (key, row, at) => {
+      const floor = this.heads.column(row, FLOOR);
+      if (floor > at) this.setInternalTimer!(key, row, floor);
+      else due(key, at);
     });
   }
 
-  /** Removes the items that have outlasted their stamps, by the schedule's `watermark`. */
+  /**
+   * Removes items some time after their stamps, so a reader that could see those must `settle` the list first. As with a
+   * timer, an item that is pushed behind the watermark stays until that rises. The list's floor holds that watermark.
+   */
+  expireLazilyOn(deadlines: Deadlines): void {
+    this.setInternalTimer = deadlines.register(this.heads, INTERNAL_TIMER, (key, row, passed) => {
+      const floor = this.heads.column(row, FLOOR);
+      if (floor >= passed) this.setInternalTimer!(key, row, floor + 1);
+      else this.dropThrough(key, row, passed, remove);
+    });
+  }
+
+  /** Removes the items that had expired when the watermark rose to this one. */
   settle(key: Key, watermark: number): void {
-    const { heads } = this;
-    const row = heads.find(key);
-    if (row < 0 || heads.column(row, FLOOR) === -Infinity) return;
-    heads.setColumn(row, FLOOR, -Infinity);
-    heads.changed(row);
-    this.dropThrough(key, row, watermark, remove);
+    const row = this.heads.find(key);
+    if (row >= 0 && this.heads.column(row, FLOOR) !== watermark) this.dropThrough(key, row, watermark, remove);
+  }
+
+  /** Says that the list has been settled, and keeps what has been pushed since until the watermark rises. */
+  keepAt(key: Key, watermark: number): void {
+    const row = this.heads.find(key);
+    if (row < 0) return;
+    this.heads.setColumn(row, FLOOR, watermark);
+    this.heads.changed(row);
   }
 
   /**
@@ -271,14 +275,6 @@ export class ChunkedLists {
       }
       yield;
     }
-  }
-
-  private registerOn(deadlines: Deadlines, expire: TimerHandler): void {
-    this.setInternalTimer = deadlines.register(this.heads, INTERNAL_TIMER, (key, row, at) => {
-      const floor = this.heads.column(row, FLOOR);
-      if (floor > at) this.setInternalTimer!(key, row, floor);
-      else expire(key, row, at);
-    });
   }
 
   private scanRow(key: Key, head: number, lowest: number, highest: number, visit: Visit): number {

@@ -175,7 +175,9 @@ export class ExtentWriter {
 
   /** LMDB gives a large block whole pages, so one that would leave much of them empty takes more entries. */
   private get mayEndBlock(): boolean {
-    return this.length * 2 <= PAGE_WORDS || this.length >= Math.ceil(this.length / PAGE_WORDS) * PAGE_WORDS * LEAST_FILL;
+    return (
+      this.length * 2 <= PAGE_WORDS || this.length >= Math.ceil(this.length / PAGE_WORDS) * PAGE_WORDS * LEAST_FILL
+    );
   }
 
   private endBlock(): void {

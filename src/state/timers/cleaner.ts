@@ -10,6 +10,8 @@ import type { Deadlines, TimerHandler } from './schedule.js';
 
 /** A table is walked once in this share of its TTL, so a row is looked at a few times for each write to it. */
 const TTL_SHARE = 1 / 4;
+/** A table without a TTL is walked once it has had this many writes for each entry. */
+const WRITTEN_SHARE = 1 / 2;
 /** A table with fewer entries is walked that much more often. */
 const SMALL_ENTRIES = 1024;
 /** A slice looks at several times as many rows as the records of one step can write, so cleaning keeps up. */
@@ -41,17 +43,21 @@ export class Cleaner {
     this.chores.push(chore);
   }
 
-  /** Deadlines that are looked at up to a part of `ttlMs` late. Their handlers get the time that has passed. */
-  deadlinesOf(ttlMs: number): Deadlines {
+  /**
+   * Deadlines that are looked at up to a part of `ttlMs` late. Without a TTL, that is once the table has had enough writes
+   * to pay for a walk, or all its deadlines have passed. Their handlers get the time that has passed.
+   */
+  deadlinesOf(ttlMs?: number): Deadlines {
     return {
       register: (table, column, handle) => {
         const chore = new Expiring(table, column, ttlMs, handle);
         this.add(chore);
         return (_key, row, dueAt) => {
+          chore.writes++;
           if (table.column(row, column) <= dueAt) return;
           table.setColumn(row, column, dueAt);
           table.changed(row);
-          if (dueAt < chore.earliest) chore.earliest = dueAt;
+          chore.note(dueAt);
         };
       },
     };
@@ -90,18 +96,28 @@ export class Cleaner {
 class Expiring implements Chore {
   /** No deadline is before this. A restart does not know them. */
   earliest = -Number.MAX_VALUE;
+  /** How often a deadline has been set since the last walk. */
+  writes = 0;
+  private latest = -Number.MAX_VALUE;
   private walkedAt = -Infinity;
 
   constructor(
     private readonly table: StateTable,
     private readonly column: number,
-    private readonly ttlMs: number,
+    private readonly ttlMs: number | undefined,
     private readonly handle: TimerHandler,
   ) {}
 
   get dueAt(): number {
+    if (this.ttlMs === undefined)
+      return this.writes >= this.table.entries * WRITTEN_SHARE ? this.earliest : Math.max(this.earliest, this.latest);
     const share = TTL_SHARE * Math.min(Math.max(this.table.entries - 1, 0) / SMALL_ENTRIES, 1);
     return Math.max(this.earliest, this.walkedAt + this.ttlMs * share);
+  }
+
+  note(dueAt: number): void {
+    if (dueAt < this.earliest) this.earliest = dueAt;
+    if (dueAt > this.latest) this.latest = dueAt;
   }
 
   *walk(passed: number): Generator<number> {
@@ -110,7 +126,7 @@ class Expiring implements Chore {
     this.walkedAt = passed;
     this.earliest = Infinity;
     const isDue = (dueAt: number): boolean => {
-      if (dueAt > passed && dueAt < this.earliest) this.earliest = dueAt;
+      if (dueAt > passed) this.note(dueAt);
       // A row without a deadline, which version 2 of the segments may have, gets one from its handler.
       return !(dueAt > passed);
     };
@@ -122,5 +138,6 @@ class Expiring implements Chore {
       }
       yield row;
     }
+    this.writes = 0;
   }
 }
