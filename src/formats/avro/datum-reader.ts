@@ -9,6 +9,7 @@ import { BadJson, type LongNumbers } from '../json/text.js';
 import { MAX_JSON_VALUES } from '../text/limits.js';
 import { VarintReader } from '../varint.js';
 import { defaultOf } from './defaults.js';
+import { logicalReader } from './logical-types.js';
 import { type AvroType, type Field, type TypeOfKind, typeName } from './schema.js';
 
 class Input extends VarintReader {
@@ -75,14 +76,17 @@ class Compiler {
       candidates.find((each) => PROMOTIONS[writer.kind]?.includes(each.kind)) ??
       // As in Java, names only choose between the branches of a union.
       onlyOne(candidates.filter(({ kind }) => kind === writer.kind));
-    if (chosen === undefined || (chosen.kind === 'fixed' && chosen.size !== (writer as typeof chosen).size)) {
+    const isFit =
+      chosen !== undefined &&
+      (chosen.kind !== 'fixed' || chosen.size === (writer as typeof chosen).size) &&
+      (!writer.logical || !chosen.logical || writer.logical.measures === chosen.logical.measures);
+    if (!isFit) {
       return mismatch(`${place} was written as ${typeName(writer)}, and is to be read as ${typeName(reader)}.`);
     }
-    // The writer's type says what the stored number means, if the two disagree on a scale or a unit.
-    const logical = chosen.logical && (writer.logical ?? chosen.logical);
-    if (logical === undefined) return this.stored(writer, chosen, place);
+    if (chosen.logical === undefined) return this.stored(writer, chosen, place);
     const read = this.exactly().stored(writer, chosen, place);
-    return (input) => logical.read(read(input) as never);
+    const convert = logicalReader(writer.logical ?? chosen.logical, chosen.logical);
+    return (input) => convert(read(input) as never);
   }
 
   private exactly(): Compiler {

@@ -2,12 +2,16 @@
  * The logical types of Avro, Kafka Connect and Debezium. Decimals, dates and times become text, which keeps them exact.
  * An instant in milliseconds stays the number that event time needs.
  */
-import { decimalText, isNumeric, scaledOf } from '../../data/decimal.js';
+import { decimalText, isNumeric, rescaled, scaledOf } from '../../data/decimal.js';
 import { parseDate } from '../cells/iso-text.js';
 import { dateText, parseTimestamp, timestampText } from '../parquet/spelling.js';
 
 export interface LogicalType {
   readonly name: string;
+  /** Only types that measure the same can be read as each other. */
+  readonly measures: 'amount' | 'date' | 'time of day' | 'timestamp';
+  /** The digits after the point: of a decimal, or of a time's seconds. Undefined if each value has its own, or none. */
+  readonly scale?: number;
   /** What it is stored as: a number or a bigint; a `Uint8Array`; or a record of a scale and such bytes. */
   readonly stored: 'integer' | 'bytes' | 'scaled';
   /** Throws a `RangeError` for what is out of range. */
@@ -30,6 +34,7 @@ const INFINITE = new Map<unknown, string>([
 
 const DATE: LogicalType = {
   name: 'date',
+  measures: 'date',
   stored: 'integer',
   read: (day: Integer) => dateText(Number(day)),
   write: (value) => (typeof value === 'string' ? parseDate(value) : undefined),
@@ -37,6 +42,7 @@ const DATE: LogicalType = {
 
 const VARIABLE_DECIMAL: LogicalType = {
   name: 'decimal',
+  measures: 'amount',
   stored: 'scaled',
   read: ({ scale, value }: { scale: number; value: Uint8Array }) => decimalOf(value, scale),
   write(value) {
@@ -48,8 +54,8 @@ const VARIABLE_DECIMAL: LogicalType = {
 
 const AVRO_TYPES: Readonly<Record<string, LogicalType>> = {
   date: DATE,
-  'time-millis': timeOfDay(3),
-  'time-micros': timeOfDay(6),
+  'time-millis': withinDay(timeOfDay(3)),
+  'time-micros': withinDay(timeOfDay(6)),
   'timestamp-millis': { ...timestamp(3, 'Z'), read: safeNumber },
   'timestamp-micros': timestamp(6, 'Z'),
   'timestamp-nanos': timestamp(9, 'Z'),
@@ -94,6 +100,29 @@ export function connectTypeOf(name: unknown, parameters: unknown): LogicalType |
   return decimal(Number((parameters as Json | undefined)?.scale), MAX_DIGITS, undefined);
 }
 
+/**
+ * Makes the reader's form of what the writer stored, so that a field has one form whichever version wrote it. A time is
+ * cut to the reader's unit. A decimal is never rounded, so it keeps the digits that the reader's scale has no room for.
+ */
+export function logicalReader(writer: LogicalType, reader: LogicalType): LogicalType['read'] {
+  const [from, to] = [writer.scale, reader.scale];
+  if (from === undefined || to === undefined || from === to) return reader.read;
+  if (reader.measures === 'amount') return (bytes) => withScale(writer.read(bytes) as string, to);
+  const factor = 10n ** BigInt(Math.abs(to - from));
+  return (stored: Integer) => {
+    if (INFINITE.has(stored)) return reader.read(stored as never);
+    const ticks = BigInt(stored);
+    // An instant before 1970 is cut towards the past, as its text would be.
+    const borrow = reader.measures === 'timestamp' && ticks % factor < 0n ? 1n : 0n;
+    return reader.read((to > from ? ticks * factor : ticks / factor - borrow) as never);
+  };
+}
+
+function withScale(text: string, leastScale: number): string {
+  const digits = text.split('.')[1]?.replace(/0+$/, '').length ?? 0;
+  return decimalText(rescaled(scaledOf(text), Math.max(digits, leastScale)));
+}
+
 function own<T>(table: Readonly<Record<string, T>>, name: unknown): T | undefined {
   return typeof name === 'string' && Object.hasOwn(table, name) ? table[name] : undefined;
 }
@@ -106,6 +135,8 @@ function safeNumber(value: Integer): number {
 function decimal(scale: number, precision: number, sizeBytes: number | undefined): LogicalType {
   return {
     name: precision < MAX_DIGITS ? `decimal(${precision},${scale})` : `decimal with ${scale} decimals`,
+    measures: 'amount',
+    scale,
     stored: 'bytes',
     read: (bytes: Uint8Array) => decimalOf(bytes, scale),
     write(value) {
@@ -150,6 +181,8 @@ function bytesOf(units: bigint, leastBytes: number = 1): Uint8Array {
 function timestamp(precision: number, zone: 'Z' | ''): LogicalType {
   return {
     name: `timestamp(${precision})`,
+    measures: 'timestamp',
+    scale: precision,
     stored: 'integer',
     read: (ticks: Integer) => INFINITE.get(ticks) ?? timestampText(ticks, precision) + zone,
     write(value) {
@@ -161,11 +194,25 @@ function timestamp(precision: number, zone: 'Z' | ''): LogicalType {
   };
 }
 
+/** Avro's own times lie within one day, and Java's readers throw at any other. */
+function withinDay(type: LogicalType): LogicalType {
+  const perDay = 86_400 * 10 ** type.scale!;
+  return {
+    ...type,
+    write(value) {
+      const ticks = type.write(value) as number | undefined;
+      return ticks !== undefined && ticks >= 0 && ticks < perDay ? ticks : undefined;
+    },
+  };
+}
+
 /** MySQL's times may be negative, and longer than a day. */
 function timeOfDay(precision: number): LogicalType {
   const perSecond = 10 ** precision;
   return {
     name: `time(${precision})`,
+    measures: 'time of day',
+    scale: precision,
     stored: 'integer',
     read(stored: Integer) {
       const ticks = Math.abs(safeNumber(stored));

@@ -118,10 +118,9 @@ test.each([
 
 test("a reader's schema adds, drops, renames and widens fields", () => {
   const colour = (...symbols: string[]) => ({ type: 'enum', name: 'Colour', symbols });
-  const money = (scale: number) => ({ type: 'bytes', logicalType: 'decimal', precision: 9, scale });
   const writer = record(
     'Old',
-    ...Object.entries({ gone: 'long', a: 'int', b: 'string', c: colour('RED', 'PINK'), d: money(2) }).map(
+    ...Object.entries({ gone: 'long', a: 'int', b: 'string', c: colour('RED', 'PINK'), d: decimal(2) }).map(
       ([name, type]) => ({ name, type }),
     ),
   );
@@ -130,19 +129,57 @@ test("a reader's schema adds, drops, renames and widens fields", () => {
     { name: 'c', type: { ...colour('OTHER', 'RED'), default: 'OTHER' } },
     { name: 'wide', aliases: ['a'], type: ['null', 'double'] },
     { name: 'b', type: 'bytes' },
-    { name: 'd', type: money(3) },
+    { name: 'd', type: decimal(3) },
     { name: '__proto__', type: { type: 'array', items: { type: 'int', logicalType: 'date' } }, default: [0] },
   );
   const bytes = write(writer, { gone: 2n ** 60n, a: 1, b: 'x', c: 'PINK', d: 1.5 });
   expect(Object.entries(read(writer, bytes, reader) as object)).toEqual(
-    Object.entries({ c: 'OTHER', wide: 1, b: new Uint8Array([120]), d: '1.50', ['__proto__']: ['1970-01-01'] }),
+    Object.entries({ c: 'OTHER', wide: 1, b: new Uint8Array([120]), d: '1.500', ['__proto__']: ['1970-01-01'] }),
   );
   expect(() => read(writer, bytes, record('New', { name: 'c', type: colour('RED') }))).toThrow("holds 'PINK'");
   expect(() => read(writer, bytes, record('New', { name: 'b', type: 'int' }))).toThrow("'b' was written as string");
   expect(read(['null', 'int'], write(['null', 'int'], 3), 'long')).toBe(3);
 });
 
+const timed = (logicalType: string) => ({
+  type: /^(date|time-millis)$/.test(logicalType) ? 'int' : 'long',
+  logicalType,
+});
+const debezium = (name: string) => ({ type: 'long', 'connect.name': `io.debezium.time.${name}` });
+const decimal = (scale: number) => ({ type: 'bytes', logicalType: 'decimal', precision: 9, scale });
+
 test.each([
+  [timed('timestamp-millis'), 1500, timed('timestamp-micros'), '1970-01-01T00:00:01.500Z'],
+  [timed('timestamp-micros'), '1970-01-01T00:00:01.500999Z', timed('timestamp-millis'), 1500],
+  [timed('timestamp-micros'), '1969-12-31T23:59:59.999999Z', timed('timestamp-millis'), -1],
+  [
+    timed('timestamp-nanos'),
+    '2026-01-31T09:30:00.123456789Z',
+    timed('timestamp-micros'),
+    '2026-01-31T09:30:00.123456Z',
+  ],
+  [timed('timestamp-millis'), 1500, timed('local-timestamp-millis'), '1970-01-01T00:00:01.500'],
+  [debezium('MicroTimestamp'), 1500, timed('timestamp-millis'), 1500],
+  [timed('time-millis'), '09:30:00.250', timed('time-micros'), '09:30:00.250'],
+  [debezium('NanoTime'), '09:30:00.123456789', timed('time-micros'), '09:30:00.123456'],
+  ['long', 1500, timed('timestamp-micros'), '1970-01-01T00:00:00.001500Z'],
+  [decimal(0), '-7', decimal(2), '-7.00'],
+  [decimal(4), '1.5', decimal(2), '1.50'],
+  [decimal(4), '1.234', decimal(2), '1.234'],
+])("%j with %j is read as %j in the reader's form", (writer, value, reader, expected) => {
+  expect(read(writer, write(writer, value), ['null', reader])).toBe(expected);
+});
+
+test.each([
+  ['date', '2026-01-31'],
+  ['time-micros', '09:30:00'],
+])('a %s is not read as a timestamp', (name, value) => {
+  expect(() => read(timed(name), write(timed(name), value), timed('timestamp-millis'))).toThrow('read as timestamp(3)');
+});
+
+test.each([
+  [timed('time-millis'), '24:00:00', 'no time(3)'],
+  [timed('time-micros'), '-00:00:01', 'no time(6)'],
   ['int', 2 ** 31, 'The value holds 2147483648, which is no int'],
   ['long', 2 ** 53, 'which is no long'],
   ['float', 1e39, 'which is no float'],
