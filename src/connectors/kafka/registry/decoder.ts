@@ -3,7 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from '../../../base/errors.js';
 import { datumReader } from '../../../formats/avro/datum-reader.js';
 import { type AvroType, parseAvroSchema } from '../../../formats/avro/schema.js';
+import { Chunk } from '../../../formats/chunk.js';
 import type { LongNumbers } from '../../../formats/json/text.js';
+import { putVarint, varintSize } from '../../../formats/varint.js';
 import { BadMessage, type Decode, jsonDecoder, NotReady } from '../source/decoders.js';
 import { type RegistryClient, type SchemaText, schemaJsonOf } from './client.js';
 import { FRAME_BYTES, isFramed, schemaIdAt } from './framing.js';
@@ -39,7 +41,6 @@ class Schemas {
   /** A worker's partitions share a request. */
   private readonly loading = new Map<number, { readonly signal: AbortSignal; readonly done: Promise<void> }>();
   private sizeBytes = 0;
-  private lastUnknownAt = -Infinity;
 
   constructor(
     private readonly client: RegistryClient,
@@ -62,12 +63,11 @@ class Schemas {
   private async load(id: number, signal: AbortSignal): Promise<void> {
     const schema = await this.fetch(id, signal);
     if (schema === undefined) {
-      this.lastUnknownAt = performance.now();
       const decode = refusing(
         id,
         `which ${this.client.name} does not have. Check that its producer uses that registry`,
       );
-      return this.keep(id, { decode, sizeBytes: ENTRY_BYTES, expiresAt: this.lastUnknownAt + UNKNOWN_FOR_MS });
+      return this.keep(id, { decode, sizeBytes: ENTRY_BYTES, expiresAt: performance.now() + UNKNOWN_FOR_MS });
     }
     const { schemaType = 'AVRO' } = schema;
     const referenced = schemaType === 'AVRO' ? await this.client.referencedBy(schema, signal) : [];
@@ -76,9 +76,9 @@ class Schemas {
     this.keep(id, { decode: this.compile(id, schemaType, texts), sizeBytes });
   }
 
-  /** A topic full of unknown ids would otherwise wait for each. */
+  /** Each id is waited for once. One that has an entry was unknown a minute ago, so no server lags behind it. */
   private async fetch(id: number, signal: AbortSignal): Promise<SchemaText | undefined> {
-    for (const waitMs of performance.now() - this.lastUnknownAt > UNKNOWN_FOR_MS ? UNKNOWN_WAITS_MS : []) {
+    for (const waitMs of this.entries.has(id) ? [] : UNKNOWN_WAITS_MS) {
       const schema = await this.client.byId(id, signal);
       if (schema !== undefined) return schema;
       // Only an abort rejects, and the next request throws its reason.
@@ -102,9 +102,7 @@ class Schemas {
       const [own, ...referenced] = texts.map(schemaJsonOf);
       const writer = parseAvroSchema(own, referenced);
       const read = datumReader(writer, this.reader ?? writer, this.longNumbers);
-      // Confluent's serializers leave out the length of a value whose whole schema is `bytes`.
-      if (writer.kind === 'bytes' && writer.logical === undefined) return (chunk, start, end) => chunk.copy(start, end);
-      return explaining(id, read);
+      return explaining(id, writer.kind === 'bytes' ? withLength(read) : read);
     } catch (error) {
       if (!(error instanceof MillraceError)) throw error;
       return refusing(id, `which cannot be used. ${error.problem.replace(/\.$/, '')}`);
@@ -121,6 +119,15 @@ class Schemas {
     }
     this.entries.set(id, entry);
   }
+}
+
+/** Confluent's serializers leave out the length of a value whose whole schema is `bytes`, be it a decimal. */
+function withLength(read: Decode<unknown>): Decode<unknown> {
+  return (chunk, start, end) => {
+    const bytes = Buffer.allocUnsafe(varintSize(end - start) + end - start);
+    chunk.bytes.copy(bytes, putVarint(bytes, 0, end - start), start, end);
+    return read(new Chunk(bytes), 0, bytes.length);
+  };
 }
 
 function refusing(id: number, problem: string): Decode<never> {

@@ -64,9 +64,12 @@ async function writerOf(
     referenced.map((each) => schemaJsonOf(each.schema)),
   );
   const write = datumWriter(type);
-  if (type.kind !== 'bytes' || type.logical !== undefined) return write;
-  // Confluent's serializers leave out the length of a value whose whole schema is `bytes`.
-  return (out, value) => (value instanceof Uint8Array ? out.addBytes(value) : write(out, value));
+  if (type.kind !== 'bytes') return write;
+  // Confluent's serializers leave out the length of a value whose whole schema is `bytes`, be it a decimal.
+  return (out, value) => {
+    const stored = type.logical === undefined ? value : type.logical.write(value);
+    return stored instanceof Uint8Array ? out.addBytes(stored) : write(out, value);
+  };
 }
 
 function schemaTextOf(option: string, options: KafkaSchema): SchemaText | undefined {
@@ -89,7 +92,8 @@ function schemaTextOf(option: string, options: KafkaSchema): SchemaText | undefi
   const parsed = schemaJsonOf(given);
   if (avro !== undefined && references.length === 0) parseAvroSchema(parsed);
   return {
-    schema: JSON.stringify(parsed),
+    // Text goes as it is, since parsing rounds a default or a limit such as 2^63 - 1.
+    schema: typeof given === 'string' && parsed !== given ? given : JSON.stringify(parsed),
     ...(json !== undefined && { schemaType: 'JSON' }),
     ...(references.length > 0 && { references }),
   };

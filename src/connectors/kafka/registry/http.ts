@@ -3,7 +3,7 @@ import { request as httpRequest, type IncomingMessage, validateHeaderName, valid
 import { request as httpsRequest } from 'node:https';
 import { checkOptions } from '../../../base/check.js';
 import { MillraceError, show } from '../../../base/errors.js';
-import { type OutageOptions, outlasting, retryForMsOf, type Service } from '../../../base/outage-retry.js';
+import { type OutageOptions, outlasting, redacted, retryForMsOf, type Service } from '../../../base/outage-retry.js';
 import { within } from '../../../base/within.js';
 import { isCertificateCode } from '../fault.js';
 import { type Tls, tlsOf } from '../settings.js';
@@ -15,6 +15,8 @@ const TIMEOUT_MS = 10_000;
 const MAX_ANSWER_BYTES = 8 * 1024 * 1024;
 /** The registry's codes for a subject, a version and a schema that it does not have. */
 const NOT_FOUND = [40401, 40402, 40403];
+/** A shorter part of a header would blot out pieces of ordinary words and numbers. */
+const MIN_SECRET_WORD_LENGTH = 4;
 const CHECK_URL = 'Check `registry.url`.';
 
 const ADVICE: Readonly<Record<number, string>> = {
@@ -53,10 +55,11 @@ export class RegistryHttp {
     if (this.#tls !== undefined && this.#urls.some(({ protocol }) => protocol === 'http:')) {
       throw new MillraceError('`registry.tls` has no effect on an http URL. Use https, or remove it.');
     }
+    const secrets = [password, this.#tls?.passphrase, ...Object.values(this.#headers).flat().flatMap(secretsIn)];
     this.service = {
       name: `the Schema Registry at ${this.#urls.map(({ host }) => host).join(',')}`,
       retryForMs: retryForMsOf(options.retryFor === undefined ? connector : options),
-      secrets: () => [password, basic, this.#lastToken],
+      secrets: () => [...secrets, this.#lastToken],
       adviceOn: (error) => (error instanceof Refusal ? error.advice : undefined),
     };
   }
@@ -80,7 +83,9 @@ export class RegistryHttp {
   }
 
   async #askOne(url: URL, signal: AbortSignal, path: string, body: object | undefined): Promise<unknown> {
-    const headers = { accept: `${MEDIA_TYPE}, application/json`, ...this.#headers, ...(await this.#bearer()) };
+    const token = await this.#nextToken();
+    const bearer = token && { authorization: `Bearer ${token}` };
+    const headers = { accept: `${MEDIA_TYPE}, application/json`, ...this.#headers, ...bearer };
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     const options = {
       ...{ ...this.#tls, agent: false, signal: AbortSignal.any([signal, timeout]) },
@@ -92,7 +97,8 @@ export class RegistryHttp {
         const send = url.protocol === 'https:' ? httpsRequest : httpRequest;
         send(url, options, resolve).on('error', reject).end(JSON.stringify(body));
       });
-      return answerOf(response.statusCode!, await jsonOf(response));
+      // Another request may have been given a newer token by now.
+      return answerOf(response.statusCode!, await jsonOf(response), [...this.service.secrets(), token]);
     } catch (error) {
       if (timeout.aborted) throw new Error(`${url.host} gave no answer in ${TIMEOUT_MS / 1000} s`);
       const { code = '', message } = error as NodeJS.ErrnoException;
@@ -101,8 +107,8 @@ export class RegistryHttp {
     }
   }
 
-  async #bearer(): Promise<{ authorization?: string }> {
-    if (this.#token === undefined) return {};
+  async #nextToken(): Promise<string | undefined> {
+    if (this.#token === undefined) return undefined;
     const given = typeof this.#token === 'function' ? this.#token() : this.#token;
     const found = await within(TIMEOUT_MS, Promise.all([given]));
     if (found === undefined) throw new Error(`\`registry.token\` gave no token in ${TIMEOUT_MS / 1000} s`);
@@ -111,8 +117,17 @@ export class RegistryHttp {
       throw new Refusal('no usable token', 'Let `registry.token` give printable ASCII with no spaces.');
     }
     this.#lastToken = token;
-    return { authorization: `Bearer ${token}` };
+    return token;
   }
+}
+
+/** Any header may be a secret, and a server may quote only a part: a token without its scheme, or one cookie. */
+function secretsIn(header: string): string[] {
+  const value = String(header).trim();
+  const [, scheme, credentials = value] = /^(Basic|Bearer) +(.+)$/i.exec(value) ?? [];
+  const password = /^basic$/i.test(scheme ?? '') ? /:(.*)/s.exec(Buffer.from(credentials, 'base64').toString()) : null;
+  const words = credentials.split(/[\s,;="]+/).filter((word) => word.length >= MIN_SECRET_WORD_LENGTH);
+  return [credentials, password?.[1] ?? '', ...words];
 }
 
 /** Undefined if the answer is not JSON. */
@@ -132,11 +147,12 @@ async function jsonOf(response: IncomingMessage): Promise<unknown> {
 }
 
 /** A redirect is not followed, since it would take the credentials elsewhere. */
-function answerOf(status: number, json: unknown): unknown {
+function answerOf(status: number, json: unknown, secrets: readonly (string | undefined)[]): unknown {
   const { error_code: code, message } = Object(json) as { error_code?: number; message?: unknown };
   if (status === 200 && typeof json === 'object' && json !== null) return json;
   if (status === 404 && NOT_FOUND.includes(code!)) return undefined;
-  const problem = `HTTP ${status}${typeof message === 'string' ? `: ${message}` : ", and not a registry's answer"}`;
+  const detail = typeof message === 'string' ? `: ${redacted(message, secrets)}` : ", and not a registry's answer";
+  const problem = `HTTP ${status}${detail}`;
   if (status >= 500 || status === 408 || status === 429) throw new Error(problem);
   throw new Refusal(problem, ADVICE[status] ?? CHECK_URL);
 }

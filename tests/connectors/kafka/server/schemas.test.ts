@@ -3,10 +3,11 @@ import { inspect } from 'node:util';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { watchOutages } from '../../../../src/base/outages.js';
 import type { KafkaSinkOptions } from '../../../../src/connectors/kafka/index.js';
+import { RegistryClient } from '../../../../src/connectors/kafka/registry/client.js';
 import { freePorts, HOST } from '../../services/ports.js';
 import { messagesInBatch } from '../messages.js';
 import { jobContext } from './broker.js';
-import { type Options, Reading } from './reading.js';
+import { type KafkaRead, type Options, Reading } from './reading.js';
 import { frame, MockRegistry } from './registry.js';
 import { Log, ScriptedBroker } from './scripted-broker.js';
 import { sinkOf, writeAll } from './writing.js';
@@ -100,21 +101,66 @@ describe('a source', () => {
     const good = mock.encode(mock.add('t-value', V1), { id: 1, note: 'abc' });
     const framed = (id: number) => Buffer.concat([frame(id), Buffer.from([2])]);
     const others = [mock.add('p', 'syntax', { schemaType: 'PROTOBUF' }), mock.add('b', { type: 'Missing' })];
-    send({ id: 1 }, framed(99), framed(99), framed(98), ...others.map(framed), good.subarray(0, -1), good);
+    send({ id: 1 }, framed(99), framed(99), ...others.map(framed), good.subarray(0, -1), good);
     const { values, problems } = await read();
     expect(values).toEqual([{ id: 1, note: 'abc' }]);
     expect(problems).toEqual(
-      [
-        /zero byte/,
-        /schema 99, which .* does not have/,
-        /schema 99/,
-        /schema 98/,
-        /PROTOBUF/,
-        /'Missing'/,
-        /cut short/,
-      ].map((it) => expect.stringMatching(it)),
+      [/zero byte/, /schema 99, which .* does not have/, /schema 99/, /PROTOBUF/, /'Missing'/, /cut short/].map((it) =>
+        expect.stringMatching(it),
+      ),
     );
-    expect(mock.requests.filter((each) => each.endsWith('/98'))).toHaveLength(1);
+    expect(mock.requests.filter((each) => each.endsWith('/99'))).toHaveLength(4);
+  });
+
+  test('waits for a server that lags though another id is unknown, and asks for that again after a minute', async () => {
+    const { mock, send, options } = await setUp();
+    const reads = new Reading(options).open('t/0');
+    const valuesAfter = async (message: Buffer) => {
+      send(message);
+      for (;;) {
+        const { records, rejects } = (await reads.next()).value as KafkaRead;
+        if (records.length + rejects!.length > 0) return records.map(({ value }) => value);
+      }
+    };
+    const unknown = Buffer.concat([frame(2), Buffer.from([2])]);
+    expect(await valuesAfter(unknown)).toEqual([]);
+    mock.failures = [[404, { error_code: 40403, message: 'Schema 1 not found' }]];
+    expect(await valuesAfter(mock.encode(mock.add('t-value', 'int'), 5))).toEqual([5]);
+    const now = performance.now.bind(performance);
+    let aheadMs = 60_000;
+    const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + aheadMs);
+    onTestFinished(() => clock.mockRestore());
+    mock.requests.length = 0;
+    expect([await valuesAfter(unknown), mock.requests]).toEqual([[], ['GET /schemas/ids/2']]);
+    mock.add('other', 'long');
+    aheadMs += 60_000;
+    expect(await valuesAfter(unknown)).toEqual([1]);
+  });
+
+  test.each([
+    [{ 'X-Api-Key': 'hunter2' }, 'hunter2'],
+    [{ Authorization: 'Bearer hunter2' }, 'hunter2'],
+    [{ Authorization: `Basic ${btoa('u:hunter2')}` }, 'hunter2'],
+    [{ Cookie: 'a=b; session=hunter2' }, 'hunter2'],
+    [{ 'X-Api-Key': 'hunter2/+' }, 'hunter2%2F%2B'],
+  ])('shows no secret of the headers %j in a refusal or an outage', async (headers, quoted) => {
+    const { mock, send, read } = await setUp();
+    send(mock.encode(mock.add('t-value', 'int'), 5));
+    for (const status of [403, 500]) {
+      mock.failures = [[status, { message: `Not for ${quoted}` }]];
+      const error = await read({ registry: { url: mock.url, headers, retryFor: '0s' } }).catch((thrown) => thrown);
+      expect(error.message).toContain(`HTTP ${status}: Not for ***)`);
+      expect(inspect(error, { depth: null })).not.toContain('hunter2');
+    }
+  });
+
+  test('shows no token that a later request has replaced', async () => {
+    const { mock } = await setUp();
+    const tokens = ['hunter2', 'newer'];
+    const client = new RegistryClient({ url: mock.url, token: () => tokens.shift()! }, {});
+    mock.failures = Array(2).fill([403, { message: 'Not for hunter2' }]);
+    const [first] = await Promise.allSettled([1, 2].map((id) => client.byId(id, jobContext().signal)));
+    expect(first).toMatchObject({ reason: { message: expect.stringContaining('Not for ***') } });
   });
 
   test('outlasts an outage and a server that lags, reports the outage, and rejects nothing', async () => {
@@ -228,6 +274,24 @@ describe('a sink', () => {
       ]);
     },
   );
+
+  test.each([
+    ['bytes', new Uint8Array([2, 7])],
+    [{ type: 'bytes', logicalType: 'decimal', precision: 5, scale: 2 }, '5.19'],
+  ])('writes a whole value of %j with no length, as Confluent does, and a source reads it', async (avro, value) => {
+    const { options, sent, read } = await setUp();
+    await writeAll({ ...options, guarantee: 'at-least-once', schema: { avro } }, [value]);
+    expect(sent()[0]!.value).toEqual(Buffer.concat([frame(1), Buffer.from([2, 7])]));
+    expect((await read()).values).toStrictEqual([value]);
+    expect((await read({ readerSchema: 'string' })).values).toEqual(['\x02\x07']);
+  });
+
+  test("registers a schema's text with all its digits", async () => {
+    const { mock, options } = await setUp();
+    const json = '{"type":"integer","maximum":9223372036854775807}';
+    await opened({ ...options, schema: { json } });
+    expect(mock.schemas).toEqual([{ schema: json, schemaType: 'JSON' }]);
+  });
 
   test('makes a reject of a record that does not fit', async () => {
     const { options } = await setUp();
