@@ -2,8 +2,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeKeyText, jsonDecoder } from '../../../src/connectors/kafka/source/decoders.js';
 import { recordAdder } from '../../../src/connectors/kafka/source/messages.js';
+import { zoneNamed } from '../../../src/formats/cells/zone.js';
 import { Chunk } from '../../../src/formats/chunk.js';
+import { Numeral } from '../../../src/formats/json/columns.js';
 import { largeIntegersAs } from '../../../src/formats/json/text.js';
+import { typedRowReader } from '../../../src/sql/script/formats/avro.js';
+import { INT, STRING } from '../../../src/sql/types.js';
 import { decoded } from './messages.js';
 
 const read = (values: readonly Buffer[]) =>
@@ -57,4 +61,13 @@ test('every key is text, and no two are the same text', () => {
   const texts = keys.map((_, n) => decodeKeyText(chunk, 3 * n, 3 * n + 3));
   expect(new Set(texts).size).toBe(keys.length);
   expect([texts[127], texts[128], texts[0xc3a9]]).toEqual(['\0\0\x7f', '\0\0\udc80', '\0é']);
+});
+
+test.each([
+  { kind: 'ROW', fields: [{ name: 'n', type: INT }] },
+  { kind: 'MAP', key: STRING, value: STRING },
+] as const)("in SQL, Avro's bytes and long numbers are no $kind", (type) => {
+  const rowOf = typedRowReader([{ name: 'a', type }], { zone: zoneNamed(undefined) });
+  for (const a of [new Uint8Array([1]), new Numeral('9007199254740993')])
+    expect(() => rowOf({ a })).toThrow(`is no ${type.kind}`);
 });

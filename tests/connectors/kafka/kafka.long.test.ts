@@ -545,6 +545,14 @@ describe('the at-least-once sink', () => {
       }
     }));
 
+  test('names the right that it needs before Kafka 2.8', async () => {
+    const kafka = new Double();
+    const writer = await atLeastOnce(targetOf(kafka)).open(context());
+    failAt(kafka, 0, () => new Fault('CLUSTER_AUTHORIZATION_FAILED'));
+    writer.write([1]);
+    await expect(writer.prepare!(1)).rejects.toThrow('needs IdempotentWrite on the cluster');
+  });
+
   test('holds the job back once its buffer is full, and fails every call after a refusal', async () => {
     const kafka = new Double();
     const writer = await atLeastOnce(targetOf(kafka)).open(context({ bufferBytes: 200 }));

@@ -10,6 +10,7 @@ import {
   PartitionDecoder,
   takesOf,
 } from '../../../src/connectors/kafka/source/messages.js';
+import { Deletions } from '../../../src/connectors/kafka/stored/deletions.js';
 import { LogCursor, LogWriter } from '../../../src/connectors/kafka/stored/log.js';
 import type { ByteBuffer } from '../../../src/formats/write/byte-buffer.js';
 
@@ -69,7 +70,10 @@ export function plainOf(message: Fetched): Message {
 
 export function decoded<T>(add: AddRecords<T>, messages: readonly Partial<Message>[], firstOffset = 0) {
   const all = [...takesOf([batchOf(messages, firstOffset)], 0, Infinity)].flatMap((take) => take.messages);
-  return new PartitionDecoder({ topic: 't', partition: 0 }, add, undefined).decode(all, new AbortController().signal);
+  return new PartitionDecoder({ topic: 't', partition: 0 }, add, new Deletions()).decode(
+    all,
+    new AbortController().signal,
+  );
 }
 
 /** Reads a batch of format 2 apart from the source's code, and in bigints, which no difference of times overflows. */

@@ -39,19 +39,27 @@ const UNAVAILABLE_HSTORE = JSON.stringify({ [UNAVAILABLE]: UNAVAILABLE });
 const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 const NO_CHANGES: readonly Fields[] = [];
 
-/** `finish` may add to the changes of a message, and drop some. */
-export function changeAdder(
-  format: ChangeFormat,
-  finish: (changes: readonly Fields[], message: Message, place: TopicPartition) => readonly Fields[] = (all) => all,
-): AddRecords<Fields> {
+/** May add to the changes of a message, and drop some. It is called only if there are any. */
+type Finish = (
+  changes: readonly Fields[],
+  message: Message,
+  place: TopicPartition,
+  isTombstone: boolean,
+) => readonly Fields[];
+
+export function changeAdder(format: ChangeFormat, finish: Finish = (all) => all): AddRecords<Fields> {
   const { decodeValue, decodeKey } = format;
   const ofValue: Decode<readonly Fields[] | null> = (chunk, start, end) =>
     start === end ? null : changesOf(decodeValue(chunk, start, end), format);
   const ofKey: Decode<readonly Fields[]> = (chunk, start, end) => deletionOf(decodeKey(chunk, start, end), format);
-  return (records, message, place, followsGap) => {
-    // A tombstone follows its deletion, and says nothing new unless compaction has removed that.
-    const changes = valueIn(message, ofValue) ?? (followsGap ? keyIn(message, ofKey) : null);
-    for (const change of finish(changes ?? NO_CHANGES, message, place)) records.push(change);
+  return (records, message, place, deletions) => {
+    const ofEvent = valueIn(message, ofValue);
+    if (ofEvent === NO_CHANGES) return;
+    // A tombstone says nothing new if its deletion has been read.
+    const changes = ofEvent ?? (deletions.has(message) ? null : keyIn(message, ofKey));
+    if (changes !== null) for (const change of finish(changes, message, place, ofEvent === null)) records.push(change);
+    if (ofEvent?.[0]?._kind === '-D') deletions.add(message);
+    else deletions.remove(message);
   };
 }
 

@@ -4,6 +4,7 @@ import type { Decoded, Undecodable } from '../../../contracts/connector.js';
 import { VarintReader } from '../../../formats/varint.js';
 import { IS_CONTROL, IS_TRANSACTIONAL } from '../batch-layout.js';
 import type { TopicPartition } from '../cluster.js';
+import type { Deletions } from '../stored/deletions.js';
 import type { KafkaHeader, KafkaRecord } from '../types.js';
 import { type Batch, countOf, type Message, messageAt, messagesIn } from './batches.js';
 import { BadMessage, type Decode, decodeBytes, keyIn, NotReady, valueIn } from './decoders.js';
@@ -15,9 +16,9 @@ const MESSAGES_PER_READ = 128;
 
 /**
  * Adds the records of a message, if any. It throws `BadMessage` for a reject and `NotReady` to be called again, in both
- * cases before it has added anything. `followsGap` says that the offset before this one has no committed message.
+ * cases before it has changed anything. `deletions` belong to the partition, and are stored with its position.
  */
-export type AddRecords<T> = (records: T[], message: Message, place: TopicPartition, followsGap: boolean) => void;
+export type AddRecords<T> = (records: T[], message: Message, place: TopicPartition, deletions: Deletions) => void;
 
 /**
  * A broker sends whole batches, aborted ones too, and lists where each aborted transaction begins. It lasts until its
@@ -68,8 +69,7 @@ export class PartitionDecoder<T> {
   constructor(
     private readonly place: TopicPartition,
     private readonly add: AddRecords<T>,
-    /** The offset after that of the last message. */
-    private expected: number | undefined,
+    private readonly deletions: Deletions,
   ) {}
 
   async decode(messages: readonly Message[], signal: AbortSignal): Promise<Decoded<T>> {
@@ -96,9 +96,8 @@ export class PartitionDecoder<T> {
     try {
       for (; index < messages.length; index++) {
         const message = messages[index]!;
-        this.add(records, message, this.place, message.offset !== this.expected);
+        this.add(records, message, this.place, this.deletions);
         while (offsets.length < records.length) offsets.push(message.offset);
-        this.expected = message.offset + 1;
       }
     } catch (error) {
       return { index, error };
@@ -111,7 +110,6 @@ export class PartitionDecoder<T> {
     const { topic, partition } = this.place;
     const [key, value] = [keyIn(message, decodeBytes), valueIn(message, decodeBytes)];
     const record = { key, value, headers: headersIn(message, 'mend'), topic, partition, offset, time };
-    this.expected = offset + 1;
     return { message: problem.message, record, position: this.positionOf(offset) };
   }
 

@@ -1,7 +1,8 @@
 /** Reads one partition. */
 
 import type { Read } from '../../../contracts/connector.js';
-import type { Position } from '../stored/position.js';
+import { Deletions } from '../stored/deletions.js';
+import { type Position, withDeleted } from '../stored/position.js';
 import type { Split } from '../stored/splits.js';
 import { Cursor } from './cursor.js';
 import type { Fetcher } from './fetcher.js';
@@ -17,7 +18,8 @@ export async function* readSplit<T>(
   /** Undefined until a split that starts at its oldest message has been fetched once. */
   let offset = from?.offset ?? split.start;
   const cursor = new Cursor(fetcher, split, from ?? (offset === undefined ? undefined : { version: 2, offset }));
-  const decoder = new PartitionDecoder(split, add, from?.lastCrc === undefined ? undefined : from.offset);
+  const deletions = new Deletions(from?.deleted);
+  const decoder = new PartitionDecoder(split, add, deletions);
   let isBehind = true;
   let toldPending: number | undefined;
 
@@ -36,7 +38,7 @@ export async function* readSplit<T>(
       messages.length = 0;
       yield {
         ...decoded,
-        position: cursor.moveTo(reached, page),
+        position: withDeleted(cursor.moveTo(reached, page), deletions.keyCrcs),
         pending: Math.max(0, readableEnd - reached),
       };
     }

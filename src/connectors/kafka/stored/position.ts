@@ -4,9 +4,12 @@ import { checkVersion } from '../../stored-version.js';
 import { knownEpoch } from '../cluster.js';
 import { type Batch, type Message, messageAt } from '../source/batches.js';
 
-/** Version 1 has only `offset` and `topicId`. A field is also undefined where the cluster does not tell. */
+/**
+ * Version 1 has only `offset` and `topicId`. Version 3 is version 2 with `deleted`, and is written only if that has a
+ * key. A field is also undefined where the cluster does not tell.
+ */
 export interface Position {
-  readonly version: 1 | 2;
+  readonly version: 1 | 2 | 3;
   /** The next offset to read. */
   readonly offset: number;
   readonly topicId?: string | undefined;
@@ -15,10 +18,20 @@ export interface Position {
   readonly epoch?: number | undefined;
   /** The CRC-32 of the message at the offset before: of its time in decimal digits, its key and its value. */
   readonly lastCrc?: number | undefined;
+  /** The CRC-32 of each key whose deletion by Debezium lies before the offset, and whose tombstone does not. */
+  readonly deleted?: readonly number[];
 }
 
 export function checkPosition(position: Position | undefined): void {
-  if (position !== undefined && position?.version !== 1) checkVersion('a Kafka position', position?.version, 2);
+  if (position === undefined || position?.version === 1 || position?.version === 2) return;
+  checkVersion('a Kafka position', position?.version, 3);
+}
+
+export function withDeleted(position: Position, deleted: readonly number[]): Position {
+  if (deleted.length > 0) return { ...position, version: 3, deleted };
+  if (position.deleted === undefined) return position;
+  const { deleted: _, ...rest } = position;
+  return { ...rest, version: 2 };
 }
 
 /** Moves to `offset`, and notes what these batches hold just before it. Compaction may have left nothing there. */

@@ -1,7 +1,8 @@
 /** Rows from Avro's values and to them, and the schema that Flink derives from a table's columns. */
+import { isFields } from '../../../connectors/kafka/debezium/connect-json.js';
 import { Numeral } from '../../../formats/json/columns.js';
 import { type Column, isTimestamp, type Row, type SqlType, typeName } from '../../types.js';
-import { isObject, type JsonReading, jsonRowReader } from './json.js';
+import { type JsonReading, jsonRowReader } from './json.js';
 import { type Convert, rowConverter } from './rows.js';
 import { timeSpellerOf } from './text-values.js';
 
@@ -21,7 +22,7 @@ export function typedRowReader(columns: readonly Column[], reading: JsonReading)
 function spellerOf(type: SqlType): (value: unknown) => unknown {
   if (type.kind === 'ROW') {
     const rowOf = rowConverter(type.fields, (field) => spellerOf(field.type));
-    return (value) => (isObject(value) ? rowOf(value) : value);
+    return (value) => (isFields(value) ? rowOf(value) : plainOf(value));
   }
   if (type.kind === 'ARRAY') {
     const element = spellerOf(type.element);
@@ -30,7 +31,7 @@ function spellerOf(type: SqlType): (value: unknown) => unknown {
   if (type.kind === 'MAP') {
     const own = spellerOf(type.value);
     return (value) =>
-      isObject(value) ? Object.fromEntries(Object.entries(value).map(([key, it]) => [key, own(it)])) : value;
+      isFields(value) ? Object.fromEntries(Object.entries(value).map(([key, it]) => [key, own(it)])) : plainOf(value);
   }
   const isTime = isTimestamp(type);
   return (value) => {

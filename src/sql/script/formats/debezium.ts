@@ -1,4 +1,8 @@
 /** Debezium's envelopes, as Flink writes them and reads their metadata. */
+import { valueState } from '../../../api/state.js';
+import type { Stream } from '../../../api/stream.js';
+import { isDeletion } from '../../../connectors/changes.js';
+import { identityOf } from '../../expressions/tools.js';
 import type { Row } from '../../types.js';
 import { AVRO_NAMESPACE } from './avro.js';
 import { isObject } from './json.js';
@@ -18,6 +22,30 @@ function sourceOf({ source }: Row): Row {
 
 function ofType(type: 'number' | 'string', value: unknown): unknown {
   return typeof value === type ? value : null;
+}
+
+/**
+ * Gives each upsert's old row before its new one. A query's own retractions would not do: a key's new row may overtake
+ * the deletion of its old one, and a reader that goes by the key would then lose the row.
+ */
+export function withOldRows(upserts: Stream<Row>, primaryKey: readonly string[], id: string): Stream<Row> {
+  return upserts
+    .map((row) => ({ key: identityOf(primaryKey.map((name) => row[name])), row }))
+    .keyBy('key')
+    .process(id, {
+      state: { written: valueState<Row>() },
+      onRecord({ row }, { state: { written } }, emit: (change: Row) => void) {
+        if (isDeletion(row)) {
+          written.clear();
+        } else if (row._kind !== undefined) {
+          // The rows of a query that only appends have no kind, and need not be kept.
+          const old = written.get();
+          if (old !== undefined) emit({ ...old, _kind: '-U' });
+          written.set(row);
+        }
+        emit(row);
+      },
+    });
 }
 
 /** An update is written as a deletion and an insertion. */

@@ -22,8 +22,8 @@ export interface MessageFormat {
   rowReader(used: readonly Column[], zone: Zone): (decoded: unknown) => Row;
   /** Whether a message that cannot be decoded is skipped. */
   readonly ignoresErrors?: boolean | undefined;
-  /** Set if the messages are Debezium's. */
-  readonly changes?: { readonly declared: ConnectSchema | undefined } | undefined;
+  /** Set if the messages are Debezium's. A key is read by its own schema, and not by that of the envelopes. */
+  readonly changes?: { readonly declared: ConnectSchema | undefined; keyDecoder(): Decode<unknown> } | undefined;
   /** Gives text or bytes, or a value of the schema that `registered` gives. */
   encode(row: Row): unknown;
   registered?(): { readonly registry: SchemaRegistry; readonly schema: KafkaSchema };
@@ -108,11 +108,13 @@ function debeziumJsonFormat(options: Options, prefix: string, columns: readonly 
   const pairs = options.text(`${prefix}${DEBEZIUM_JSON}.logical-types`)?.split(';');
   const types = pairs?.map((pair) => pair.split(/:(?!.*:)/).map((part) => part.trim()));
   const envelopeOf = envelopeWriter(jsonRowWriter(columns, separator));
+  const decoder = (): Decode<unknown> => jsonDecoder(TYPED_NUMERALS, checkJsonSize);
+  const declared = types && about(options.at, () => declaredSchemaOf(Object.fromEntries(types)));
   return {
-    decoder: () => jsonDecoder(TYPED_NUMERALS, checkJsonSize),
+    decoder,
     rowReader: (used, zone) => typedRowReader(usedOf(columns, used), { ignoresErrors, zone }),
     ignoresErrors,
-    changes: { declared: types && about(options.at, () => declaredSchemaOf(Object.fromEntries(types))) },
+    changes: { declared, keyDecoder: decoder },
     encode: (row) => jsonText(envelopeOf(row)),
   };
 }
@@ -135,7 +137,9 @@ function avroFormat(format: string, options: Options, prefix: string, columns: r
   return {
     decoder,
     rowReader: (used, zone) => typedRowReader(usedOf(columns, used), { zone }),
-    changes: hasChanges ? { declared: undefined } : undefined,
+    changes: hasChanges
+      ? { declared: undefined, keyDecoder: () => decoderOf({ registry }, TYPED_NUMERALS) }
+      : undefined,
     encode: hasChanges ? envelopeWriter(avroRowWriter(columns)) : avroRowWriter(columns),
     registered: () => ({ registry, schema: { avro: given ?? derived(), ...(subject && { subject }) } }),
   };

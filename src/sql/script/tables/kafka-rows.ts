@@ -1,5 +1,6 @@
 /** Makes a table's rows from its topic's messages. */
 import { isDeepStrictEqual } from 'node:util';
+import { show } from '../../../base/errors.js';
 import type { TopicPartition } from '../../../connectors/kafka/cluster.js';
 import { type ChangeFormat, changeAdder, keyDecoderOf } from '../../../connectors/kafka/debezium/changes.js';
 import type { Message } from '../../../connectors/kafka/source/batches.js';
@@ -52,16 +53,21 @@ export function rowAdderOf(layout: MessageLayout, used: readonly Column[], zone:
   const decodeKey = layout.key && rowDecoderOf(layout.key, used, zone);
   const complete = (row: Row, message: Message, place: TopicPartition, key: Row | null | undefined): Row => {
     for (const column of ofMessage) row[column.name] = METADATA[column.key]!.read(message, place);
-    return key ? Object.assign(row, key) : row;
+    if (!key) return row;
+    // Of a column that both have, Flink takes the value's. An upsert goes by its key, as its tombstone has to.
+    for (const name in key) {
+      const own = Object.hasOwn(row, name) ? row[name] : null;
+      row[name] = layout.isUpsert ? (key[name] ?? own) : (own ?? key[name]);
+    }
+    return row;
   };
 
   if (layout.value.changes !== undefined) {
-    const add = changeAdder(changeFormatOf(layout, metadata, used, zone), (changes, message, place) => {
-      const key = decodeKey && changes.length > 0 ? keyIn(message, decodeKey) : undefined;
-      return upsertsOf(
-        changes.map((row) => complete(row, message, place, key)),
-        layout.primaryKey,
-      );
+    const add = changeAdder(changeFormatOf(layout, metadata, used, zone), (changes, message, place, isTombstone) => {
+      const key = decodeKey && keyIn(message, decodeKey);
+      const rows = changes.map((row) => complete(row, message, place, key));
+      if (isTombstone) checkNamesRow(rows[0]!, layout.primaryKey);
+      return upsertsOf(rows, layout.primaryKey);
     });
     return layout.value.ignoresErrors ? ignoringErrors(add) : add;
   }
@@ -86,7 +92,7 @@ function changeFormatOf(
   return {
     decodeValue,
     // A table with a key format takes the columns of a tombstone from that.
-    decodeKey: key ? () => ({}) : keyDecoderOf(decodeValue),
+    decodeKey: key ? () => ({}) : keyDecoderOf(value.changes!.keyDecoder()),
     declared: value.changes!.declared,
     hasUpdateBefore: true,
     omitsUnavailable: false,
@@ -96,6 +102,15 @@ function changeFormatOf(
       return row;
     },
   };
+}
+
+/** No key of a database is NULL, so such a deletion would leave its row in place. */
+function checkNamesRow(deletion: Row, primaryKey: readonly string[]): void {
+  const missing = primaryKey.find((name) => deletion[name] === null);
+  if (missing === undefined) return;
+  throw new BadMessage(
+    `The message is a tombstone whose deletion was not read, and its key has no ${show(missing)}, so it names no row. Declare the PRIMARY KEY that the messages' keys have, and check 'key.format' if the table has one.`,
+  );
 }
 
 /** The row as it was before an update matters only if the update has changed its key. */
@@ -108,9 +123,9 @@ function upsertsOf(changes: readonly Row[], primaryKey: readonly string[]): read
 }
 
 function ignoringErrors(add: AddRecords<Row>): AddRecords<Row> {
-  return (rows, message, place, followsGap) => {
+  return (rows, message, place, deletions) => {
     try {
-      add(rows, message, place, followsGap);
+      add(rows, message, place, deletions);
     } catch (error) {
       if (!(error instanceof BadMessage)) throw error;
     }

@@ -8,6 +8,7 @@ import { zoneNamed } from '../../../formats/cells/zone.js';
 import { jsonText } from '../../../formats/json/lines.js';
 import { refuse, unknown } from '../../errors.js';
 import type { Row } from '../../types.js';
+import { withOldRows } from '../formats/debezium.js';
 import { jsonRowWriter } from '../formats/json.js';
 import type { Options } from '../options.js';
 import type { Settings } from '../settings.js';
@@ -109,7 +110,7 @@ function readerOf(topic: Topic, settings: Settings): TableReader | string {
 }
 
 function writerOf(topic: Topic): TableWriter {
-  const { options, connection, isUpsert, value, metadata } = topic;
+  const { options, connection, isUpsert, value, metadata, primaryKey } = topic;
   const maxTimeAhead = options.duration('sink.max-time-ahead');
   const isExact =
     options.choice('sink.delivery-guarantee', ['at-least-once', 'exactly-once', 'none']) === 'exactly-once';
@@ -133,8 +134,10 @@ function writerOf(topic: Topic): TableWriter {
     else if (part === 'headers') sending.headers = (row) => [...((row[name] as Map<string, Uint8Array> | null) ?? [])];
     else refuse(at, `A message's ${part} cannot be written. Declare the column as VIRTUAL.`);
   }
-  const takes = isUpsert ? 'upserts' : value.changes ? 'retractions' : 'rows';
-  return { takes, write: (rows, id) => rows.to(id, kafkaSink(sending)) };
+  const write: TableWriter['write'] = (rows, id) => rows.to(id, kafkaSink(sending));
+  if (!value.changes) return { takes: isUpsert ? 'upserts' : 'rows', write };
+  if (primaryKey.length === 0) return { takes: 'retractions', write };
+  return { takes: 'upserts', write: (rows, id) => write(withOldRows(rows, primaryKey, `${id}-old-rows`), id) };
 }
 
 /** The options of a sink that give it its keys, and say how they and its values become bytes. */

@@ -34,7 +34,7 @@ const LIFE: Messages = [
   [KEY, event('r', null, A)],
   [KEY, event('u', A, B)],
   [KEY, event('u', null, A)],
-  [KEY, event('d', { id: 1, note: null }, null)],
+  [Buffer.from('Struct{id=1}'), event('d', { id: 1, note: null }, null)],
   [Buffer.from('Struct{id=1}'), null],
   [null, event('m', null, null)],
   [KEY, event('c', null, B)],
@@ -74,6 +74,72 @@ test('a tombstone deletes by its key once compaction has removed the deletion, a
   broker.log.appendMessages([[{ schema: { type: 'struct' }, payload: { id: 2 } }, null]]);
   broker.log.batches.splice(2, 1);
   expect((await readFrom(broker, {}, position)).records).toEqual([{ id: 2, _kind: '-D' }]);
+});
+
+/** `c1` creates the row 1, `d1` deletes it and `t1` is its tombstone. `|` commits, and compaction has removed `(d1)`. */
+function addStep({ log }: ScriptedBroker, step: string): void {
+  const [op, row] = [step[0]!, { id: Number(step.slice(1)) }];
+  if (op === '|') log.appendCommitMarker();
+  else if (op === '(') log.end++;
+  else log.appendMessages([[row, op === 't' ? null : event(op, row, row)]]);
+}
+
+const namesOf = (records: readonly object[]) => records.map((row) => Object.values(row).reverse().join(''));
+
+test.each([
+  ['c1 d1 | t1', '+I1 -D1'],
+  ['d1 (c2) t1', '-D1'],
+  ['d1 c2 | d3 t1 | t3', '-D1 +I2 -D3'],
+  ['d1 m1 t1', '-D1'],
+  ['c1 c2 (d1) (d2) t1 t2', '+I1 +I2 -D1 -D2'],
+  ['c1 (d1) c2 t1', '+I1 +I2 -D1'],
+  ['c1 (d1) d2 t1 t2', '+I1 -D2 -D1'],
+  ['d1 c1 (d1) t1', '-D1 +I1 -D1'],
+])('%s gives each deletion once, wherever the job resumes', async (steps, expected) => {
+  const broker = await ScriptedBroker.start();
+  const resumed: object[] = [];
+  let position: unknown;
+  for (const step of steps.split(' ')) {
+    addStep(broker, step);
+    if (step[0] === '(') continue;
+    const read = await readFrom(broker, {}, structuredClone(position));
+    resumed.push(...read.records);
+    position = read.position;
+  }
+  expect(namesOf(resumed).join(' ')).toBe(expected);
+  expect(namesOf((await readFrom(broker)).records).join(' ')).toBe(expected);
+  expect(position).not.toHaveProperty('deleted');
+});
+
+test('the tombstone of a deletion that was a reject deletes its row', async () => {
+  const { records, problems } = await read([
+    [KEY, event('d', null, null)],
+    [KEY, null],
+  ]);
+  expect([namesOf(records), problems.length]).toEqual([['-D1'], 1]);
+});
+
+test.each([
+  [{ version: 1, offset: 1 }, ['-D1', '+I2']],
+  [{ version: 2, offset: 1, clusterId: 'first', epoch: 0 }, ['-D1', '+I2']],
+  [{ version: 3, offset: 1, clusterId: 'first', epoch: 0, deleted: [1147009221] }, ['+I2']],
+])('the stored position %j before a tombstone opens', async (position, expected) => {
+  const broker = await ScriptedBroker.start();
+  for (const step of ['d1', 't1', 'c2']) addStep(broker, step);
+  expect(namesOf((await readFrom(broker, {}, position)).records)).toEqual(expected);
+});
+
+test('a position stays small if no tombstones come, and later reads do not change it', async () => {
+  const broker = await ScriptedBroker.start();
+  broker.log.appendMessages(Array.from({ length: 300 }, (_, id) => [{ id }, event('d', { id }, null)]));
+  const reads = debeziumSource({ brokers: broker.address, topic: 't', follow: false }).read(
+    't/0@..300',
+    undefined,
+    jobContext(),
+  );
+  const positions: { deleted: number[] }[] = [];
+  for await (const { position } of reads as AsyncGenerator<Read<object, never>>) positions.push(position);
+  expect(positions.map(({ deleted }) => deleted.length)).toEqual([128, 256, 256]);
 });
 
 /** By field: its type and logical name, its value in JSON, and what it is read as. */

@@ -17,7 +17,10 @@ async function newRegistry(): Promise<MockRegistry> {
   return mock;
 }
 
-async function send(topic: string, messages: readonly (readonly [Uint8Array | null, Uint8Array])[]): Promise<void> {
+async function send(
+  topic: string,
+  messages: readonly (readonly [Uint8Array | null, Uint8Array | null])[],
+): Promise<void> {
   await writeAll({ topic, key: ([key]) => key, value: ([, value]) => value, encode: (it) => it as Buffer }, messages);
 }
 
@@ -141,5 +144,81 @@ test('values of every type pass through upserts in Avro and both of Debezium’s
   expect((await sql(folderWith(), [script]).succeeded()).stdout).toBe(`${row}\n`);
   expect(await consume(topics[2]!)).toMatchObject([
     { key: '{"id":9007199254740993}', payload: `{"before":null,"after":${row},"op":"c"}` },
+  ]);
+});
+
+const tableOf = (name: string, columns: string, topic: string, options: string) =>
+  `CREATE TABLE ${name} (${columns}) WITH ('connector' = 'kafka', 'topic' = '${topic}', 'properties.bootstrap.servers' = '${brokers}', ${options});`;
+const json = (value: unknown) => Buffer.from(typeof value === 'string' ? value : JSON.stringify(value));
+const KEYED = 'id INT, PRIMARY KEY (id) NOT ENFORCED';
+
+test("a tombstone's Avro key is read by its own schema, though the table names one for its values", async () => {
+  const [topic, mock] = [await newTopic(), await newRegistry()];
+  const row = { type: 'record', name: 'Row', fields: [{ name: 'id', type: 'int' }] };
+  const sides = Object.entries({ before: row, after: 'Row', op: 'string' });
+  const fields = sides.map(([name, type]) => ({ name, type: ['null', type], default: null }));
+  const envelope = { type: 'record', name: 'Envelope', fields };
+  const [keys, values] = [mock.add('key', row), mock.add('value', envelope)];
+  const created = (id: number) =>
+    [mock.encode(keys, { id }), mock.encode(values, { before: null, after: { id }, op: 'c' })] as const;
+  await send(topic, [created(1), created(2), [mock.encode(keys, { id: 1 }), null]]);
+  const options = `'format' = 'debezium-avro-confluent', 'debezium-avro-confluent.url' = '${mock.url}',
+    'debezium-avro-confluent.schema' = '${JSON.stringify(envelope)}'`;
+  const script = `${BATCH} ${tableOf('t', KEYED, topic, options)} SELECT * FROM t`;
+  expect(rows((await sql(folderWith(), [script]).succeeded()).stdout)).toEqual([{ id: 2 }]);
+});
+
+test("a tombstone whose key lacks the table's primary key stops a script", async () => {
+  const topic = await newTopic();
+  await send(topic, [
+    [json({ code: 'a' }), json(change('c', null, { id: 1, code: 'a' }))],
+    [json({ code: 'a' }), null],
+  ]);
+  const script = `${BATCH} ${tableOf('t', KEYED, topic, "'format' = 'debezium-json'")} SELECT * FROM t`;
+  const { code, stderr } = await sql(folderWith(), [script]).ended;
+  expect([code, stderr]).toEqual([1, expect.stringContaining("its key has no 'id'")]);
+});
+
+test("a column that key and value both have is the value's, and one of a missing key is NULL", async () => {
+  const topic = await newTopic();
+  await send(topic, [
+    [json({ schema: {}, payload: { id: 1 } }), json({ id: 1, n: 1 })],
+    [json({ id: 9 }), json({ id: 2, n: 2 })],
+    [json({ id: 3 }), json({ n: 3 })],
+    [null, json({ id: 4, n: 4 })],
+  ]);
+  const options = "'key.format' = 'json', 'key.fields' = 'id', 'value.format' = 'json'";
+  const script = `${BATCH} ${tableOf('t', 'id INT, n INT', topic, options)}
+    ${tableOf('u', 'id INT, n INT', topic, `${options}, 'value.fields-include' = 'EXCEPT_KEY'`)}
+    SELECT id FROM t ORDER BY n; SELECT id + 1, id IS NULL FROM u ORDER BY n`;
+  expect(rows((await sql(folderWith(), [script]).succeeded()).stdout).map(Object.values)).toEqual([
+    ...[[1], [2], [3], [4]],
+    ...[
+      [null, true],
+      [10, false],
+      [4, false],
+      [null, true],
+    ],
+  ]);
+});
+
+test("Debezium's changes leave a key's row in place when its new row comes before the deletion of the old", async () => {
+  const [input, output] = [await newTopic(), await newTopic()];
+  const [old, fresh] = [1, 2].map((id) => ({ id, code: 'x' }));
+  await produce(input, 0, [
+    ...[change('c', null, old), change('d', old, null)],
+    ...[change('c', null, old), change('c', null, fresh), change('d', old, null)],
+  ]);
+  const format = "'format' = 'debezium-json'";
+  const script = `${BATCH} ${tableOf('t', `code STRING, ${KEYED}`, input, format)}
+    ${tableOf('u', 'id INT, code STRING, PRIMARY KEY (code) NOT ENFORCED', output, format)}
+    INSERT INTO u SELECT id, code FROM t; SELECT * FROM u`;
+  expect(rows((await sql(folderWith(), [script]).succeeded()).stdout)).toEqual([fresh]);
+  expect((await consume(output)).map(({ payload }) => JSON.parse(payload!))).toEqual([
+    { before: null, after: old, op: 'c' },
+    { before: old, after: null, op: 'd' },
+    { before: null, after: old, op: 'c' },
+    { before: old, after: null, op: 'd' },
+    { before: null, after: fresh, op: 'c' },
   ]);
 });

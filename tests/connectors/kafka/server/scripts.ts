@@ -53,3 +53,12 @@ test('a message that does not fit stops a script at its offset, unless it is to 
     { n: null, o: 1 },
   ]);
 });
+
+test('Kerberos is refused by name', async () => {
+  const script = `CREATE TABLE t (n INT)
+    WITH ('connector' = 'kafka', 'topic' = 't', 'properties.bootstrap.servers' = '${brokers}', 'format' = 'json',
+      'properties.security.protocol' = 'SASL_PLAINTEXT', 'properties.sasl.mechanism' = 'GSSAPI');
+    SELECT * FROM t`;
+  const { code, stderr } = await sql(folderWith(), [script]).ended;
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Kerberos is not supported')]);
+});

@@ -8,6 +8,14 @@ import { type Consumed, consume, kcat, newTopic, range } from './broker.js';
 import { GUARANTEES, writeAll } from './writing.js';
 
 describe.each(GUARANTEES)('the %s sink', (guarantee) => {
+  test('lowers a time that is beyond `maxTimeAhead`, and no other', async () => {
+    const [topic, now] = [await newTopic(), Date.now()];
+    const options = { topic, guarantee, key: () => 'k', time: (time: number) => time, maxTimeAhead: '0s' } as const;
+    await writeAll(options, [now - 5, now + 86_400_000]);
+    const [past, lowered] = (await consume(topic)).map(({ ts }) => ts);
+    expect([past, lowered! >= now, lowered! <= Date.now()]).toEqual([now - 5, true, true]);
+  });
+
   test('writes keys, values, headers, times and tombstones', async () => {
     const [topic, time] = [await newTopic(), Date.now() - 60_000];
     await writeAll<number>(

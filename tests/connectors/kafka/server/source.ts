@@ -55,7 +55,7 @@ describe('the source', () => {
       expect(rest.map(({ value }) => value)).toEqual(range(count, 1200));
     }
     expect(await reading.records(`${topic}/0`, { version: 1, offset: 1199 })).toMatchObject([{ value: 1199 }]);
-    await expect(reading.reads(`${topic}/0`, { version: 3, offset: 0 })).rejects.toThrow('position in version 3');
+    await expect(reading.reads(`${topic}/0`, { version: 4, offset: 0 })).rejects.toThrow('position in version 4');
   });
 
   test('rejects what it cannot decode, with its position, and takes decoders', async () => {
