@@ -15,9 +15,11 @@ const ROOMY = 2 ** 30;
 const NO_CACHE = 1;
 
 /** Opens partitions on one folder of segments. */
-async function opener(): Promise<(cacheBytes: number, segments?: SegmentRef[]) => Promise<TestPartition>> {
+async function opener(
+  to = KEY_GROUPS,
+): Promise<(cacheBytes: number, segments?: SegmentRef[]) => Promise<TestPartition>> {
   const files = await FolderStore.open(temporaryFolder());
-  const groups = { from: 0, to: KEY_GROUPS };
+  const groups = { from: 0, to };
   return (cacheBytes, segments = []) => {
     const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, segments);
     return TestPartition.open({ changeLog, groups, cacheBytes, states: ['value'] });
@@ -175,4 +177,20 @@ it('a partition that always has rows to evict still ends its write-backs, so a r
   }
   const bytesOf = (some: SegmentRef[]) => some.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
   expect(bytesOf(segments.filter(({ isStored }) => !isStored))).toBeLessThan(bytesOf(segments) / 3);
+});
+
+it('a rebuild writes few entries to the store twice, though a key group is too large to sort at one go', async () => {
+  const open = await opener(2);
+  const keys = Array.from({ length: 24_000 }, (_, n) => keyOf(n)).map((key, n) => key.pointAt(key.words, 0, 2, n % 2));
+  const first = await open(ROOMY);
+  for (const [n, key] of keys.entries()) first.value(TABLE, key).set(String(n).padEnd(460));
+  const segments = await first.checkpoint();
+  const rebuilt = await open(8_000_000, segments);
+  await rebuilt.settle();
+  const stored = rebuilt.table(TABLE).stored!;
+  const extents = stored.shards.flatMap((shard) => shard.extents);
+  expect(Math.max(...stored.shards.map((shard) => shard.extents.length))).toBeGreaterThan(1);
+  const liveBlocks = extents.reduce((sum, { first, end }) => sum + end - first, 0);
+  expect(Math.max(...extents.map(({ end }) => end)) / liveBlocks).toBeLessThan(1.2);
+  expect(keys.filter((key, n) => rebuilt.value(TABLE, key).get() !== String(n).padEnd(460))).toEqual([]);
 });

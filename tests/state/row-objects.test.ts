@@ -91,7 +91,7 @@ test('lists last through appending, replacing and removing', () => {
     for (const [n, { action, row, index, length }] of changes.entries()) {
       const [list, value] = [model[row]!, sampleOf(n, length)];
       if (action < 2 || index * 2 >= list.length) {
-        objects.putItem(row, format.encode(value), n, 0, 0);
+        objects.putItem(row, format.encode(value), n, 0, 0, false);
         list.push(n, value);
         continue;
       }
@@ -99,7 +99,7 @@ test('lists last through appending, replacing and removing', () => {
       for (let i = 0; i <= index; i++) item.next();
       expect([item.stamp, item.value()]).toEqual(list.splice(index * 2, 2, ...(action === 2 ? [] : [n, value])));
       if (action === 2) item.remove();
-      else objects.putItem(row, format.encode(value), n, 0, item.offset);
+      else objects.putItem(row, format.encode(value), n, 0, item.offset, true);
     }
     expect(model.map((_, row) => decoded(storedFormOf(objects, row)))).toEqual(model);
   });

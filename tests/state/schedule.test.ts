@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import { KEY_GROUPS } from '../../src/data/stored/key.js';
 import { FolderStore } from '../../src/objects/folder.js';
+import { Cleaner } from '../../src/state/timers/cleaner.js';
 import { Schedule } from '../../src/state/timers/schedule.js';
 import { keyOf, nameOf, seeded, TestPartition, temporaryFolder } from './support.js';
 
@@ -44,4 +45,25 @@ describe.each([
     expect(fired).toEqual([...expected].sort((a, b) => a[1] - b[1]));
     await changeLog.close();
   });
+});
+
+it('a cleaner without a TTL keeps few expired rows, looks at each row a few times, and leaves none at the end', async () => {
+  const groups = { from: 0, to: KEY_GROUPS };
+  const files = await FolderStore.open(temporaryFolder());
+  const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, []);
+  const partition = await TestPartition.open({ changeLog, groups, cacheBytes: 2 ** 30, states: ['rows'] });
+  const table = partition.table(['rows', 0]);
+  const cleaner = new Cleaner(partition.state);
+  const setDeadline = cleaner.deadlinesOf().register(table, 0, (_key, row) => table.delete(row));
+  let [most, walks] = [0, 0];
+  for (let now = 0; now < 20_000; now++) {
+    const row = table.create(keyOf(now));
+    table.setColumn(row, 0, Number.NaN);
+    setDeadline(keyOf(now), row, now === 5 ? DAY_MS : now + 1000);
+    while (cleaner.step(now)) walks++;
+    most = Math.max(most, table.entries);
+  }
+  expect([most <= 2010, walks <= 25]).toEqual([true, true]);
+  while (cleaner.step(DAY_MS));
+  expect(table.entries).toBe(0);
 });

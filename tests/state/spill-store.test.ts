@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { Key } from '../../src/data/stored/key.js';
+import { PAGE_WORDS } from '../../src/state/spill/blocks.js';
 import { END_OF_ORDER, HashList, orderOf } from '../../src/state/spill/store-order.js';
 import { OwnStore } from '../../src/state/stores/own-store.js';
 import { StoreUnderTest, storeTrial } from '../chaos/store/trial.js';
@@ -23,6 +24,22 @@ it('sorts hashes in store order, with their values', () => {
   expect(orders).toEqual(hashes.map(orderOf).sort((a, b) => a - b));
   expect([orders[0]! >= 0, orders.at(-1)! < END_OF_ORDER]).toEqual([true, true]);
 });
+
+it.each([400, 520, 1030, 1400, 2100])(
+  'fills most of its pages with values of %i words, and finds each',
+  async (words) => {
+    const tested = await StoreUnderTest.open(2 ** 26, {});
+    const changes = range(200).map((n) => [keyOf(n), range(words).fill(n)] as const);
+    tested.write(0, changes);
+    await tested.settle();
+    const pages = tested
+      .table(0)
+      .shards.flatMap(({ extents }) => extents.flatMap(({ first, end }) => range(end - first).map((i) => first + i)))
+      .reduce((sum, id) => sum + Math.ceil(tested.spill.blocks.get(id)[0]! / PAGE_WORDS), 0);
+    expect((200 * words) / (pages * PAGE_WORDS)).toBeGreaterThan(0.72);
+    for (const [key, value] of changes) expect(tested.find(0, key)).toEqual(value);
+  },
+);
 
 describe('with 40,000 keys', () => {
   const KEYS = range(40_000)

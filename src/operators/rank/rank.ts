@@ -15,7 +15,7 @@ export class RankOperator implements Operator {
     private readonly step: RankStep,
     private readonly context: OperatorContext,
   ) {
-    this.rows = new SortedSets(context.state, 'rows', step.compare);
+    this.rows = new SortedSets(context.state, 'rows', step);
   }
 
   onRecord(record: unknown, key: Key): void {

@@ -1,4 +1,5 @@
 import type { OperatorStep } from '../../plan/logical.js';
+import type { SortOrder } from '../../state/collections/sorted-node.js';
 
 /** An insertion has only `after`, and a deletion only `before`. */
 export interface Update {
@@ -7,7 +8,7 @@ export interface Update {
 }
 
 /** Keeps each key's rows in order, and emits an `Update` for each change of those from place `from` up to `to`. */
-export interface RankStep extends OperatorStep {
+export interface RankStep extends OperatorStep, SortOrder {
   /** Only equal rows may tie. */
   readonly compare: (a: unknown, b: unknown) => number;
   /** Says in words what the rows hold and how they are ordered. State is restored only if it is the same. */

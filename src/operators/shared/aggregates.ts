@@ -4,6 +4,7 @@ import type { Numeric } from '../../data/decimal.js';
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
 import type { FieldRead, NamedAggregate } from '../../plan/stored/schema.js';
 import type { ObjectKind } from '../../state/cache/object-format.js';
+import type { SortOrder } from '../../state/collections/sorted-node.js';
 
 /** What a built-in fold takes from each record. A record whose value is null or undefined is skipped. */
 export interface MemberSpec {
@@ -23,8 +24,7 @@ export interface MemberSpec {
 export type Ranked = [rank: Numeric, value: unknown];
 
 /** How a group works an aggregate out from all of its rows' inputs, which it keeps in order. */
-export interface SortedSpec {
-  compare(a: unknown, b: unknown): number;
+export interface SortedSpec extends SortOrder {
   /** How many of the first inputs the result depends on. */
   readonly reach: number;
   /** Set for a percentile. */

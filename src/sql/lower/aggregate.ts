@@ -10,7 +10,7 @@ import { builtInFold } from '../../operators/shared/folds/built-in.js';
 import type { Accessor } from '../../plan/logical.js';
 import { type Accumulator, accumulatorOf, sumFormOf } from '../aggregates/accumulators.js';
 import { EVERY_ROW, isCount } from '../aggregates/calls.js';
-import { comparatorOf } from '../expressions/order.js';
+import { comparatorOf, rankerOf } from '../expressions/order.js';
 import { hasColumn, isNotNull } from '../expressions/tools.js';
 import { type Aggregate, type AggregateCall, peel } from '../plan/relations.js';
 import { mergedWindowOf, timeOf, traitsOf, windowAmong } from '../plan/traits.js';
@@ -105,8 +105,9 @@ function aggregatorOf(call: AggregateCall, layout: Layout, isChanging: boolean):
   if (name === 'COUNT' || name === 'APPROX_COUNT_DISTINCT') return distinct<Row>(field);
   if (name === 'MIN' || name === 'MAX') {
     if (value.type.kind !== 'STRING' && value.type.kind !== 'BOOLEAN') return (name === 'MIN' ? min : max)<Row>(field);
-    const [compare, sign] = [comparatorOf(value.type), name === 'MIN' ? 1 : -1];
+    const [compare, rankOf, sign] = [comparatorOf(value.type), rankerOf(value.type), name === 'MIN' ? 1 : -1];
     return foldOf(name, field, accumulatorOf(call, 'none'), {
+      rankOf: (own) => sign * rankOf(own),
       compare: (a, b) => sign * compare(a, b),
       reach: 1,
       result: (slice) => slice(0, 1)[0] ?? null,

@@ -5,7 +5,7 @@ import { compareValues } from '../../data/order.js';
 import { RANK } from '../../operators/rank/descriptor.js';
 import type { RankStep } from '../../operators/rank/step.js';
 import type { Accumulator } from '../aggregates/accumulators.js';
-import { rowComparatorOf } from '../expressions/order.js';
+import { rowComparatorOf, rowRankerOf } from '../expressions/order.js';
 import { hasColumn, textOf } from '../expressions/tools.js';
 import type { Rank } from '../plan/relations.js';
 import { rankMethodOf, timeOf, traitsOf } from '../plan/traits.js';
@@ -77,7 +77,10 @@ export function lowerRank(rel: Rank, lowering: Lowering): Rows {
     return { stream: through(tops, 'flatMap', id, rowsOf), read };
   }
   const takesUpdates = traitsOf(input).isChanging;
-  const step = { type: RANK, id: lowering.idFor('top'), key, compare, terms, from, to, takesUpdates, numbered };
+  const rankOf = (
+    rel.orderBy.length === 0 ? () => 0 : rowRankerOf(rel.orderBy[0]!, sortFields[0]!)
+  ) as RankStep['rankOf'];
+  const step = { type: RANK, id: lowering.idFor('top'), key, rankOf, compare, terms, from, to, takesUpdates, numbered };
   return { stream: addStep<RankStep>(step, takesUpdates ? withKey(records, step.id, key) : records), read };
 }
 

@@ -53,6 +53,13 @@ export class ListCursor {
     return true;
   }
 
+  /** Goes to the item at an `offset` that it has given before. */
+  moveTo(offset: number): this {
+    this.nextAt = this.start + BODY + offset;
+    this.next();
+    return this;
+  }
+
   /** Each call makes a new copy. */
   value(): unknown {
     return this.page.seek((this.at + ITEM_VALUE) * 4, this.readers).read();
@@ -65,6 +72,12 @@ export class ListCursor {
 
   second(): unknown {
     return this.page.read();
+  }
+
+  /** The first part of the item must be a 32-bit integer, and stay one. */
+  addToFirst(step: number): void {
+    const at = (this.at + ITEM_VALUE) * 4 + ARRAY_HEADER_BYTES + 1;
+    this.page.view.setInt32(at, this.page.view.getInt32(at, true) + step, true);
   }
 
   restamp(stamp: number): void {

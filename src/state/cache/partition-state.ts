@@ -19,8 +19,11 @@ import { WriteBack } from './write-back.js';
 
 /** One step captures this much, which takes about 0.1 ms for numbers and a few milliseconds for objects. */
 const CAPTURE_SLICE_BYTES = 128 * 1024;
-const APPEND_BYTES = 512 * 1024;
-const MAX_UNACKNOWLEDGED_BYTES = 4 * 1024 * 1024;
+/** The log is sent in parts of this share of the partition's memory, within these limits. */
+const APPEND_SHARE = 1 / 32;
+const MIN_APPEND_BYTES = 128 * 1024;
+const MAX_APPEND_BYTES = 512 * 1024;
+const UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
@@ -275,15 +278,15 @@ export class PartitionState implements TableHome {
 
   /** Whether the actor must take no input until a capture or the storage thread has caught up. */
   get blocked(): boolean {
-    if (this.unacknowledgedBytes >= MAX_UNACKNOWLEDGED_BYTES) return true;
+    if (this.unacknowledgedBytes >= this.appendBytes * UNACKNOWLEDGED_APPENDS) return true;
     const canFreeSoon = this.isFreeing || this.store.isBehind || this.capture !== undefined;
     return canFreeSoon && this.isFull;
   }
 
   /** Does one slice of capture, cleaning, eviction or write-back, and reports whether there was any. */
   step(): boolean {
-    if (this.unacknowledgedBytes >= MAX_UNACKNOWLEDGED_BYTES) return false;
-    if (this.log.sizeBytes >= APPEND_BYTES) this.append();
+    if (this.unacknowledgedBytes >= this.appendBytes * UNACKNOWLEDGED_APPENDS) return false;
+    if (this.log.sizeBytes >= this.appendBytes) this.append();
     if (this.capture !== undefined) {
       this.captureSlice(this.capture);
       return true;
@@ -311,21 +314,25 @@ export class PartitionState implements TableHome {
     const { changeLog, segments } = this.options;
     const sortedBytes = restoration.keepsAll ? Math.min(this.fairShareBytes / 8, MAX_SORTED_BYTES) : 0;
     const groupBytes = segments.reduce((sum, { sizeBytes, from, to }) => sum + sizeBytes / (to - from), 0);
-    const rebuild = restoration.keepsAll && !isReused ? { share: Math.min(sortedBytes / groupBytes, 1) } : undefined;
+    const write = (): Promise<void> => {
+      const share = Math.min(Math.max(this.toStore.sizeBytes, sortedBytes) / groupBytes, 1);
+      this.writeToStore(restoration.keepsAll && !isReused ? { share } : undefined);
+      return this.makeRoom();
+    };
     let group = -1;
     const load = async (part: Int32Array): Promise<void> => {
       const isNextLarge = groupBytes > sortedBytes && entryGroup(part, FIRST_IN_RUN) !== group;
       group = entryGroup(part, FIRST_IN_RUN);
-      if (isNextLarge || this.toStore.sizeBytes >= sortedBytes) {
-        this.writeToStore(rebuild);
-        await this.makeRoom();
-      }
+      if (isNextLarge || this.toStore.sizeBytes >= sortedBytes) await write();
       restoration.load(part);
     };
     for (let words = await changeLog.restore(isReused); words !== undefined; )
       [words] = await Promise.all([changeLog.restore(isReused), load(words)]);
-    this.writeToStore(rebuild);
-    await this.makeRoom();
+    await write();
+  }
+
+  private get appendBytes(): number {
+    return Math.min(Math.max(this.fairShareBytes * APPEND_SHARE, MIN_APPEND_BYTES), MAX_APPEND_BYTES);
   }
 
   private hasRole({ slot }: StateTable, role: SlotRole): boolean {

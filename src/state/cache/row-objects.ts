@@ -151,14 +151,14 @@ export class RowObjects {
     return cursor.open(this.pages.pageOf(place), offsetOf(place), this.format.shapes.readers);
   }
 
-  /** Puts what `item` holds in place of the item at `offset` in the row's list, or with 0 at the list's end. */
-  putItem(row: number, item: RowWriter, stamp: number, hash: number, offset: number): void {
+  /** Puts what `item` holds before the item at `offset` in the row's list or in its place, or with 0 at the list's end. */
+  putItem(row: number, item: RowWriter, stamp: number, hash: number, offset: number, replaces: boolean): void {
     const count = ITEM_VALUE + item.pad();
     let place = this.placeOf(row);
     if (place === -1) place = this.beginList(row, 1 + count);
     let page = this.pages.pageOf(place);
     const size = page.words[offsetOf(place) + SIZE]!;
-    const oldCount = offset === 0 ? 0 : page.words[offsetOf(place) + BODY + offset + ITEM_WORDS]!;
+    const oldCount = replaces ? page.words[offsetOf(place) + BODY + offset + ITEM_WORDS]! : 0;
     if (size + count - oldCount > page.words[offsetOf(place) + ROOM]!) {
       place = this.move(row, place, size * 2 + count - oldCount);
       page = this.pages.pageOf(place);
@@ -166,8 +166,8 @@ export class RowObjects {
     const { words } = page;
     const start = offsetOf(place);
     const at = start + BODY + (offset === 0 ? size : offset);
-    if (offset === 0) words[start + BODY]! += ONE_ITEM;
-    else if (count !== oldCount) words.copyWithin(at + count, at + oldCount, start + BODY + size);
+    if (!replaces) words[start + BODY]! += ONE_ITEM;
+    if (offset > 0 && count !== oldCount) words.copyWithin(at + count, at + oldCount, start + BODY + size);
     words[start + SIZE] = size + count - oldCount;
     words[start + USED]! |= item.used;
     page.view.setFloat64(at * 4, stamp, true);
@@ -246,7 +246,7 @@ export class RowObjects {
     this.clear(row);
     this.beginList(row, 1);
     for (let i = 0; i < items.length; i += 2)
-      this.putItem(row, this.format.encode(items[i + 1]), items[i] as number, 0, 0);
+      this.putItem(row, this.format.encode(items[i + 1]), items[i] as number, 0, 0, false);
   }
 
   /** Weighing comes first, since it refuses what cannot be stored. */

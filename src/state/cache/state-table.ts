@@ -255,7 +255,13 @@ export class StateTable implements TableId {
 
   /** Puts what `format.encode` gave at the end of the row's list, or in place of the item at `offset`. */
   putItem(row: number, item: RowWriter, stamp: number, hash: number = 0, offset: number = 0): void {
-    this.objects.putItem(row, item, stamp, hash, offset);
+    this.objects.putItem(row, item, stamp, hash, offset, offset > 0);
+    this.gainObject(row);
+  }
+
+  /** As `putItem`, but it goes before the item at `offset`. */
+  insertItem(row: number, item: RowWriter, stamp: number, offset: number): void {
+    this.objects.putItem(row, item, stamp, 0, offset, false);
     this.gainObject(row);
   }
 

@@ -2,204 +2,220 @@
  * Keeps a multiset of values for each key, in order, and finds them by their place. It is a counted B-tree with a row
  * for each node, so a change costs the logarithm of the set's size, and a set may be larger than memory.
  *
- * A node that is empty goes, and one that is small joins its neighbour.
+ * A node is a list of encoded items, each stamped with its rank: values in a leaf, and a `Link` for each child in a
+ * branch. So a node moves to and from the store as bytes, and is decoded whole only to be split or joined.
  */
 
 import { type Key, KeyExtender } from '../../data/stored/key.js';
+import { ListCursor } from '../cache/list-cursor.js';
 import { ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
+import { type Link, SortedNode, type SortOrder } from './sorted-node.js';
 
-const MAX_ITEMS = 64;
-/** The root's only column is the number of the next node. */
-const NEXT_NODE = 0;
+/** A change to a spilled set reads and writes a whole leaf. */
+const MAX_VALUES = 16;
+const MAX_LINKS = 32;
+/** The columns of a node. Only the root uses the second, which is the number of the next node. */
+const IS_BRANCH = 0;
+const NEXT_NODE = 1;
 const ROOT = 0;
 
-/** A leaf has only `items`. A branch has a lower bound, a node's number and a count of values for each child. */
-type Node = [items: unknown[], children: number[] | null, sizes: number[] | null];
+/** A decoded node: rank, item, rank, item. */
+type Items = unknown[];
 
+/** No value may be null. */
 export class SortedSets {
   private readonly nodes: StateTable;
+  private readonly node: SortedNode;
+  private readonly cursor = new ListCursor();
   private readonly keys = new KeyExtender();
 
   constructor(
     state: PartitionState,
     name: string,
-    private readonly compare: (a: unknown, b: unknown) => number,
+    private readonly order: SortOrder,
   ) {
-    this.nodes = state.declareTable(`#sorted of ${name}`, 1, 'entries', new ObjectFormat('live'));
+    this.nodes = state.declareTable(`#sorted of ${name}`, 2, 'entries', new ObjectFormat('lists'));
+    this.node = new SortedNode(this.nodes, order);
   }
 
   size(key: Key): number {
-    const root = this.nodeAt(key, ROOT);
-    return root === undefined ? 0 : sizeOf(root);
+    const root = this.rowOf(key, ROOT);
+    return root < 0 ? 0 : this.sizeOf(root);
   }
 
-  /** Takes over the value, and returns its place. */
+  /** Returns the value's place. */
   add(key: Key, value: unknown): number {
-    const root = this.nodeAt(key, ROOT) ?? [[], null, null];
-    const place = this.insert(key, root, value);
-    if (root[0].length <= MAX_ITEMS) {
-      this.save(key, ROOT, root);
-      return place;
-    }
-    const halves = [root, split(root)];
-    const children = halves.map((half) => this.saveNew(key, half));
-    this.save(key, ROOT, [halves.map(([items]) => items[0]), children, halves.map(sizeOf)]);
+    const found = this.rowOf(key, ROOT);
+    const root = found < 0 ? this.create(key, ROOT, [], false) : found;
+    const place = this.insert(key, root, this.order.rankOf(value), value);
+    if (this.countOf(root) <= this.limitOf(root)) return place;
+    const number = this.takeNumber(key);
+    this.create(key, number, this.itemsOf(root), this.isBranch(root));
+    this.save(root, [-Infinity, [0, number, null] satisfies Link], true);
+    this.split(key, root, 0);
     return place;
   }
 
   /** Removes one value that is equal to this, and returns the place that it had, or -1 if there is none. */
   remove(key: Key, value: unknown): number {
-    let root = this.nodeAt(key, ROOT);
-    const place = root === undefined ? -1 : this.extract(key, root, value);
-    if (root === undefined || place < 0) return -1;
-    while (root[1]?.length === 1) {
-      const only: number = root[1][0]!;
-      root = this.nodeAt(key, only)!;
-      this.nodes.erase(this.keys.of(key, only));
+    const root = this.rowOf(key, ROOT);
+    const place = root < 0 ? -1 : this.extract(key, root, this.order.rankOf(value), value);
+    if (place < 0) return -1;
+    while (this.isBranch(root) && this.countOf(root) === 1) {
+      const only = this.rowOf(key, this.open(root).childAt(0));
+      this.save(root, this.itemsOf(only), this.isBranch(only));
+      this.nodes.delete(only);
     }
-    if (root[0].length === 0) this.nodes.erase(this.keys.of(key, ROOT));
-    else this.save(key, ROOT, root);
+    if (this.countOf(root) === 0) this.nodes.delete(root);
     return place;
   }
 
-  /** Returns the values from one place up to another. They must not be changed. */
+  /** Returns copies of the values from one place up to another. */
   slice(key: Key, from: number, to: number): unknown[] {
     const values: unknown[] = [];
-    const visit = ([items, children, sizes]: Node, first: number): void => {
-      if (children === null) {
-        for (let i = Math.max(from - first, 0); i < items.length && first + i < to; i++) values.push(items[i]);
-        return;
-      }
-      for (let i = 0, at = first; i < children.length && at < to; at += sizes![i++]!)
-        if (at + sizes![i]! > from) visit(this.nodeAt(key, children[i]!)!, at);
-    };
-    visit(this.nodeAt(key, ROOT) ?? [[], null, null], 0);
+    const root = this.rowOf(key, ROOT);
+    if (root >= 0) this.gather(key, root, from, to, values);
     return values;
   }
 
-  private insert(key: Key, [items, children, sizes]: Node, value: unknown): number {
-    if (children === null) {
-      const at = this.countUpTo(items, value, 0);
-      items.splice(at, 0, value);
-      return at;
+  private gather(key: Key, row: number, from: number, to: number, values: unknown[]): void {
+    const item = this.nodes.openList(row, this.cursor);
+    if (!this.isBranch(row)) {
+      for (let place = 0; place < to && item.next(); place++) if (place >= from) values.push(item.value());
+      return;
     }
-    const i = this.countUpTo(items, value, 1) - 1;
-    const child = this.nodeAt(key, children[i]!)!;
-    const place = sumOf(sizes!, i) + this.insert(key, child, value);
-    sizes![i]!++;
-    if (child[0].length > MAX_ITEMS) {
-      const upper = split(child);
-      items.splice(i + 1, 0, upper[0][0]);
-      children.splice(i + 1, 0, this.saveNew(key, upper));
-      sizes!.splice(i, 1, sizeOf(child), sizeOf(upper));
+    const wanted: [first: number, child: number][] = [];
+    for (let first = 0; first < to && item.next(); ) {
+      const end = first + (item.first() as number);
+      if (end > from) wanted.push([first, item.second() as number]);
+      first = end;
     }
-    this.save(key, children[i]!, child);
+    for (const [first, child] of wanted) this.gather(key, this.rowOf(key, child), from - first, to - first, values);
+  }
+
+  private insert(key: Key, row: number, rank: number, value: unknown): number {
+    const { nodes } = this;
+    const node = this.open(row);
+    const count = node.countUpTo(rank, value);
+    nodes.changed(row);
+    if (!this.isBranch(row)) {
+      nodes.insertItem(row, nodes.format.encode(value), rank, node.offsetAt(count));
+      return count;
+    }
+    const before = node.sizeBefore(count - 1);
+    node.resize(count - 1, 1);
+    const child = this.rowOf(key, node.childAt(count - 1));
+    const place = before + this.insert(key, child, rank, value);
+    if (this.countOf(child) > this.limitOf(child)) this.split(key, row, count - 1);
     return place;
   }
 
-  private extract(key: Key, node: Node, value: unknown): number {
-    const [items, children, sizes] = node;
-    if (children === null) {
-      const at = this.placeOf(items, value);
-      if (at < 0) return -1;
-      items.splice(at, 1);
-      return at;
+  private extract(key: Key, row: number, rank: number, value: unknown): number {
+    if (!this.isBranch(row)) {
+      const place = this.open(row).remove(rank, value);
+      if (place >= 0) this.nodes.changed(row);
+      return place;
     }
     // Equal values may lie on both sides of a bound that is equal to them.
-    for (let i = this.countUpTo(items, value, 1) - 1; i >= 0; i--) {
-      const child = this.nodeAt(key, children[i]!)!;
-      const place = this.extract(key, child, value);
-      if (place < 0 && this.compare(items[i], value) !== 0) break;
-      if (place < 0) continue;
-      const before = sumOf(sizes!, i);
-      sizes![i]!--;
-      this.settle(key, node, i, child);
+    for (let i = this.open(row).countUpTo(rank, value) - 1; ; i--) {
+      const child = this.rowOf(key, this.node.childAt(i));
+      const place = this.extract(key, child, rank, value);
+      const node = this.open(row);
+      if (place < 0 && i > 0 && node.compareAt(i, rank, value) === 0) continue;
+      if (place < 0) return -1;
+      const before = node.sizeBefore(i);
+      node.resize(i, -1);
+      this.nodes.changed(row);
+      if (this.countOf(child) < this.limitOf(child) / 4) this.join(key, row, i, child);
       return before + place;
     }
-    return -1;
   }
 
-  /** Saves a child that has lost a value, or removes it if its neighbour can take the rest. */
-  private settle(key: Key, parent: Node, i: number, child: Node): void {
-    const [bounds, children, sizes] = parent as [unknown[], number[], number[]];
-    const lower = i > 0 && child[0].length < MAX_ITEMS / 4 ? this.nodeAt(key, children[i - 1]!) : undefined;
-    if (lower !== undefined && lower[0].length + child[0].length <= MAX_ITEMS) {
-      // A branch's own first bound is never compared, and so is not kept true.
-      if (child[1]?.length) child[0][0] = bounds[i];
-      for (const [part, values] of lower.entries()) (values as unknown[] | null)?.push(...child[part]!);
-      sizes[i - 1]! += sizes[i]!;
-      this.save(key, children[i - 1]!, lower);
-    } else if (child[0].length > 0) {
-      this.save(key, children[i]!, child);
-      return;
+  private split(key: Key, parent: number, i: number): void {
+    const links = this.itemsOf(parent);
+    const link = links[i * 2 + 1] as Link;
+    const lower = this.rowOf(key, link[1]);
+    const isBranch = this.isBranch(lower);
+    const items = this.itemsOf(lower);
+    const moved = items.splice((items.length >> 2) * 2);
+    const bound = isBranch ? (moved[1] as Link)[2] : items.at(-2) === moved[0] ? moved[1] : null;
+    const number = this.takeNumber(key);
+    const upper = this.create(key, number, moved, isBranch);
+    this.save(lower, items, isBranch);
+    link[0] = this.sizeOf(lower);
+    links.splice(i * 2 + 2, 0, moved[0], [this.sizeOf(upper), number, bound] satisfies Link);
+    this.save(parent, links, true);
+  }
+
+  /** Removes a small child if it is empty, or if the one before it can take its items. */
+  private join(key: Key, parent: number, i: number, child: number): void {
+    if (this.countOf(child) > 0) {
+      const lower = i > 0 ? this.rowOf(key, this.open(parent).childAt(i - 1)) : -1;
+      if (lower < 0 || this.countOf(lower) + this.countOf(child) > this.limitOf(child)) return;
     }
-    this.nodes.erase(this.keys.of(key, children[i]));
-    for (const values of parent) values!.splice(i, 1);
-  }
-
-  /** Returns the first place from `from` on whose item is above the value. */
-  private countUpTo(items: readonly unknown[], value: unknown, from: number): number {
-    let low = from;
-    for (let high = items.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      if (this.compare(items[middle], value) <= 0) low = middle + 1;
-      else high = middle;
+    const links = this.itemsOf(parent);
+    const [rank, [size, , bound]] = links.splice(i * 2, 2) as [number, Link];
+    const items = this.itemsOf(child);
+    if (items.length > 0) {
+      const link = links[i * 2 - 1] as Link;
+      const lower = this.rowOf(key, link[1]);
+      if (this.isBranch(child)) [items[0], (items[1] as Link)[2]] = [rank, bound];
+      this.save(lower, this.itemsOf(lower).concat(items), this.isBranch(child));
+      link[0] += size;
     }
-    return low;
+    this.nodes.delete(child);
+    this.save(parent, links, true);
   }
 
-  /** Returns the place of an equal item, or -1. It stops at the first that it meets, since a tie is slow to compare. */
-  private placeOf(items: readonly unknown[], value: unknown): number {
-    for (let low = 0, high = items.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      const order = this.compare(items[middle], value);
-      if (order === 0) return middle;
-      if (order < 0) low = middle + 1;
-      else high = middle;
-    }
-    return -1;
+  private open(row: number): SortedNode {
+    return this.node.open(row, this.isBranch(row));
   }
 
-  private nodeAt(key: Key, number: number): Node | undefined {
-    const row = this.nodes.find(this.keys.of(key, number));
-    return row < 0 ? undefined : (this.nodes.objectOf(row) as Node);
+  private isBranch(row: number): boolean {
+    return this.nodes.column(row, IS_BRANCH) === 1;
   }
 
-  private save(key: Key, number: number, node: Node): void {
+  private limitOf(row: number): number {
+    return this.isBranch(row) ? MAX_LINKS : MAX_VALUES;
+  }
+
+  private countOf(row: number): number {
+    return this.nodes.openList(row, this.cursor).count;
+  }
+
+  private sizeOf(row: number): number {
+    return this.isBranch(row) ? this.open(row).sizeBefore(this.node.count) : this.countOf(row);
+  }
+
+  private itemsOf(row: number): Items {
+    return this.nodes.objectOf(row) as Items;
+  }
+
+  private rowOf(key: Key, number: number): number {
+    return this.nodes.find(this.keys.of(key, number));
+  }
+
+  private takeNumber(key: Key): number {
     const { nodes } = this;
-    const nodeKey = this.keys.of(key, number);
-    let row = nodes.find(nodeKey);
-    if (row < 0) {
-      row = nodes.create(nodeKey);
-      nodes.setColumn(row, NEXT_NODE, ROOT + 1);
-    }
-    nodes.setObject(row, node);
-    nodes.changed(row);
-  }
-
-  private saveNew(key: Key, node: Node): number {
-    const { nodes } = this;
-    const root = nodes.find(this.keys.of(key, ROOT));
+    const root = this.rowOf(key, ROOT);
     const number = nodes.column(root, NEXT_NODE);
     nodes.setColumn(root, NEXT_NODE, number + 1);
-    this.save(key, number, node);
+    nodes.changed(root);
     return number;
   }
-}
 
-function split([items, children, sizes]: Node): Node {
-  const at = items.length >> 1;
-  return [items.splice(at), children?.splice(at) ?? null, sizes?.splice(at) ?? null];
-}
+  private create(key: Key, number: number, items: Items, isBranch: boolean): number {
+    const row = this.nodes.findOrCreate(this.keys.of(key, number));
+    this.nodes.setColumn(row, NEXT_NODE, ROOT + 1);
+    this.save(row, items, isBranch);
+    return row;
+  }
 
-function sizeOf([items, , sizes]: Node): number {
-  return sizes === null ? items.length : sumOf(sizes, sizes.length);
-}
-
-function sumOf(sizes: readonly number[], count: number): number {
-  let sum = 0;
-  for (let i = 0; i < count; i++) sum += sizes[i]!;
-  return sum;
+  private save(row: number, items: Items, isBranch: boolean): void {
+    this.nodes.setColumn(row, IS_BRANCH, Number(isBranch));
+    this.nodes.setObject(row, items);
+    this.nodes.changed(row);
+  }
 }

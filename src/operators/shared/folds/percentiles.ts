@@ -31,7 +31,8 @@ export function percentileFold(of: Accessor, fractions: Fractions): FoldSpec {
   return builtInFold({
     member: finiteMember('percentile', of),
     sorted: {
-      compare: (a, b) => Number(a) - Number(b),
+      rankOf: Number,
+      compare: () => 0,
       reach: Infinity,
       fractions,
       result: (slice, size) => percentilesOf(fractions, size, (place) => Number(slice(place, place + 1)[0])),

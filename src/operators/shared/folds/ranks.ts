@@ -12,6 +12,7 @@ const FEW_RANKED = 16;
 /** `sign` is 1 for the lowest rank first, and -1 for the highest. */
 function inGroup(sign: 1 | -1, reach: number, result: (values: unknown[]) => unknown): SortedSpec {
   return {
+    rankOf: (entry) => sign * Number((entry as Ranked)[0]),
     compare: (a, b) =>
       sign * compareRanks(a as Ranked, b as Ranked) || compareValues((a as Ranked)[1], (b as Ranked)[1]),
     reach,

@@ -68,9 +68,10 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
       ({ kind }) => kind === 'min' || kind === 'max',
       (name, { kind }) => {
         const sign = kind === 'min' ? 1 : -1;
+        const rankOf = (value: unknown): number => sign * Number(value);
         const compare = (a: unknown, b: unknown): number =>
           sign * compareNumerics(a as Exact, b as Exact) || compareValues(a, b);
-        return { sign, numbers: new KeyedHeap(state, name), exacts: new SortedSets(state, name, compare) };
+        return { sign, numbers: new KeyedHeap(state, name), exacts: new SortedSets(state, name, { rankOf, compare }) };
       },
     );
     this.sums = this.auxiliary(
@@ -81,8 +82,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
       },
     );
     for (const { number, spec } of this.aggregation.folds) {
-      if (spec.sorted !== undefined)
-        this.sorted[number] = new SortedSets(state, `aggregate ${number}`, spec.sorted.compare);
+      if (spec.sorted !== undefined) this.sorted[number] = new SortedSets(state, `aggregate ${number}`, spec.sorted);
     }
     this.lastChange = SortedChange.of(this.aggregation);
   }
