@@ -180,17 +180,17 @@ it('a partition that always has rows to evict still ends its write-backs, so a r
 });
 
 it('a rebuild writes few entries to the store twice, though a key group is too large to sort at one go', async () => {
-  const open = await opener(2);
-  const keys = Array.from({ length: 24_000 }, (_, n) => keyOf(n)).map((key, n) => key.pointAt(key.words, 0, 2, n % 2));
+  const open = await opener(1);
+  const keys = Array.from({ length: 24_000 }, (_, n) => keyOf(n)).map((key) => key.pointAt(key.words, 0, 2, 0));
   const first = await open(ROOMY);
   for (const [n, key] of keys.entries()) first.value(TABLE, key).set(String(n).padEnd(460));
   const segments = await first.checkpoint();
-  const rebuilt = await open(8_000_000, segments);
+  const rebuilt = await open(2_000_000, segments);
   await rebuilt.settle();
   const stored = rebuilt.table(TABLE).stored!;
   const extents = stored.shards.flatMap((shard) => shard.extents);
   expect(Math.max(...stored.shards.map((shard) => shard.extents.length))).toBeGreaterThan(1);
   const liveBlocks = extents.reduce((sum, { first, end }) => sum + end - first, 0);
-  expect(Math.max(...extents.map(({ end }) => end)) / liveBlocks).toBeLessThan(1.2);
+  expect(Math.max(...extents.map(({ end }) => end)) / liveBlocks).toBeLessThan(1.1);
   expect(keys.filter((key, n) => rebuilt.value(TABLE, key).get() !== String(n).padEnd(460))).toEqual([]);
 });

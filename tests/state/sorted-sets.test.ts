@@ -24,17 +24,19 @@ it.each([
     const partition = await TestPartition.open({ changeLog, groups, cacheBytes, states: [] });
     const sets = new SortedSets(partition.state, 'values', { rankOf: ({ n }: Value) => Math.floor(n / step), compare });
     const [key, random] = [keyOf('key'), seeded(range)];
-    const valueFor = (n: number): Value => ({ n, text: 'x'.repeat(n % 7) });
+    const valueFor = (n: number): Value => ({ n, text: 'x'.repeat(n & 7) });
     const model: number[] = [];
+    let lastRemoved = 0;
     for (let turn = 0; turn < 3000 || model.length > 0; turn++) {
-      if (random(10) < (turn < 3000 ? 8 : 1)) {
-        const n = random(range);
+      if (random(10) < (turn < 3000 ? 8 : 3)) {
+        const n = turn < 3000 ? random(range) : lastRemoved - random(3);
         const place = sets.add(key, valueFor(n));
         expect(place).toBe(model.findLastIndex((other) => other <= n) + 1);
         model.splice(place, 0, n);
       } else {
-        // Taking many from one end empties whole branches.
-        const n = [random(range), model[0], model[random(model.length || 1)]][random(3)] ?? 0;
+        // Taking runs of values empties whole nodes, and later values come into their gaps.
+        const n = random(20) === 0 ? random(range) : (model.find((other) => other >= lastRemoved) ?? model[0] ?? 0);
+        lastRemoved = n;
         const place = sets.remove(key, valueFor(n));
         expect(place < 0 ? undefined : model.splice(place, 1)[0]).toBe(place < 0 && !model.includes(n) ? undefined : n);
       }
