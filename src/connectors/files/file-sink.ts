@@ -103,7 +103,7 @@ async function publish(
   const direct = prepared.filter((each) => 'name' in each);
   const spools = prepared.filter((each): each is PreparedSpool => !('name' in each));
   for (const { version } of direct) checkVersion('output of files()', version, PREPARED_FILE_VERSION);
-  for (const { version } of spools) checkVersion('output of files()', version, SPOOL_VERSION);
+  for (const { version } of spools) if (version !== 1) checkVersion('output of files()', version, SPOOL_VERSION);
   // A file is in `dir` if the folder has moved since it was prepared, and where it was if the job now writes elsewhere.
   for (const folder of new Set(prepared.flatMap((each) => [dir, each.dir]))) {
     if (!isS3(folder)) {

@@ -1,4 +1,5 @@
 /** The types that a source of text declares for its columns, and how each one is read from text. */
+import { MAX_TIME_MS } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { parseTimestamp, shortestFloat, timestampText } from '../parquet/spelling.js';
 import type { FileColumnType, Value } from '../parquet/types.js';
@@ -130,7 +131,9 @@ function epoch(shift: number, question: string): TextParser {
     if (/^[\d.,]{1,9}e\+?\d+$/i.test(text)) refuse('has an exponent, and so may have lost digits. Write it in full.');
     const [whole, fraction = ''] = parseExactText(text, style, shift).split('.');
     const timeMs = Number(whole) - (whole!.startsWith('-') && /[1-9]/.test(fraction) ? 1 : 0);
-    return Math.abs(timeMs) < YEAR_10000_MS ? timeMs + 0 : refuse(`is thousands of years away. ${question}`);
+    // A sign and a zero, as in ISO 8601's expanded years, say that so large a count is meant.
+    const mostMs = /^[+-]0\d/.test(text) ? MAX_TIME_MS : YEAR_10000_MS - 1;
+    return Math.abs(timeMs) <= mostMs ? timeMs + 0 : refuse(`is thousands of years away. ${question}`);
   };
 }
 

@@ -1,4 +1,5 @@
 /** Dates and times as text. `Date.parse` is of no use: it guesses, rolls 30 February over and reads the host's zone. */
+import { MAX_TIME_MS } from '../../base/duration.js';
 import { BadCell, checkShort } from './bad-cell.js';
 import type { Zone } from './zone.js';
 
@@ -23,6 +24,7 @@ const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/;
 const YEAR_LAST = /^([a-z]{3} \d\d?) (\d\d:\d\d:\d\d(?: [ap]m)?)( [a-z]{2,5}| [+-]\d{4})? (\d{4})$/;
 const CJK_DATE = /^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?/;
 const DATES = [
+  /^(?<expandedYear>0000|[+-]\d{6})-(?<month>\d\d)-(?<day>\d\d)(?!\d)/,
   /^(?<year>\d{4})[-/.](?<month>\d\d?|[a-z]{3,9})[-/.](?<day>\d\d?)(?!\d)/,
   /^(?<first>\d\d?)[-/.](?<second>\d\d?)[-/.](?<year>\d{4}|\d\d)(?![\d:])/,
   /^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?<month>[a-z]{3,9})\.?,?[-/ ]?(?<year>\d{4}|\d\d(?!:))(?!\d)/,
@@ -34,7 +36,7 @@ const OFFSET = /^ ?(?:z|utc|gmt|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?(?: utc|\[
 /** Any spelling, in epoch milliseconds. Digits finer than a millisecond are dropped. */
 export function parseTimeText(cellText: string, { zone, dateOrder }: TimeStyle): number {
   const { wallMs, offsetMs } = parseWallTime(cellText, dateOrder);
-  return offsetMs === undefined ? zone(wallMs) : wallMs - offsetMs;
+  return checkedTime(offsetMs === undefined ? zone(wallMs) : wallMs - offsetMs);
 }
 
 /** The date and clock as they are written, taken as UTC, and the offset if one follows them. */
@@ -61,8 +63,7 @@ export function parseWallTime(
   if (!date) throw notTime();
   const dateMs = readDateMs(date.groups!, dateOrder);
   const clock = CLOCK.exec(text.slice(date[0].length));
-  const wallMs = dateMs + (clock ? readClockMs(clock) : 0);
-  if (Number.isNaN(wallMs)) throw new BadCell('is a date or a time that does not exist. Mend the cell.');
+  const wallMs = checkedTime(dateMs + (clock ? readClockMs(clock) : 0));
 
   const rest = text.slice(date[0].length + (clock?.[0].length ?? 0));
   if (rest === '') return { wallMs, offsetMs: undefined };
@@ -85,8 +86,14 @@ export function parseClockText(cellText: string): number {
   return timeMs;
 }
 
+function checkedTime(timeMs: number): number {
+  if (Math.abs(timeMs) <= MAX_TIME_MS) return timeMs;
+  throw new BadCell('is a date or a time that does not exist. Mend the cell.');
+}
+
 function readDateMs(parts: Record<string, string | undefined>, dateOrder: DateOrder | undefined): number {
   let { day, month } = parts;
+  if (parts.expandedYear !== undefined) return dayNumberOf(+parts.expandedYear, +month!, +day!) * 86_400_000;
   if (parts.first !== undefined) {
     // 25/12 could be read without the option, but then a job would run until the first of the next month.
     if (dateOrder === undefined) {

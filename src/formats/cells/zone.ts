@@ -1,3 +1,4 @@
+import { MAX_TIME_MS } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { timeOfDayMs } from './time-text.js';
 
@@ -48,7 +49,8 @@ function offsetFormat(timeZone: string): Intl.DateTimeFormat {
 
 /** No offset reaches a day, so the local day lies within these three; and no zone changes twice in three days. */
 function measureDay(format: Intl.DateTimeFormat, dayNumber: number): Day {
-  const offsetAt = (timeMs: number): number => parseOffsetMs(format.format(timeMs));
+  const offsetAt = (timeMs: number): number =>
+    parseOffsetMs(format.format(Math.max(-MAX_TIME_MS, Math.min(timeMs, MAX_TIME_MS))));
   let lowMs = (dayNumber - 1) * DAY_MS;
   let highMs = (dayNumber + 2) * DAY_MS;
   const offsetBeforeMs = offsetAt(lowMs);

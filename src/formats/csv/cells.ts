@@ -8,6 +8,7 @@ import { IsoTimes } from '../cells/time-text.js';
 import { decimalText } from '../parquet/spelling.js';
 import { type Encoding, isGarbled, notValid } from '../text/encoding.js';
 import { holeEnd } from '../text/holes.js';
+import { unguarded } from './formulas.js';
 import type { CsvLayout } from './header.js';
 import { CsvScanner } from './scanner.js';
 
@@ -19,6 +20,7 @@ export interface CellStyle extends TextStyle {
 /** V8 copies a substring shorter than this. A longer one is a view that would keep the whole block alive. */
 const SHORTEST_VIEW = 13;
 const QUOTE = 0x22;
+const APOSTROPHE = 0x27;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
@@ -38,6 +40,7 @@ export class CsvCells extends CsvScanner {
   private readonly decimalByte: number;
   /** The option `nullAs`, with a character for each byte. */
   private readonly nullAs: string | undefined;
+  private readonly hasGuards: boolean;
 
   constructor(bytes: Buffer, layout: CsvLayout, style: CellStyle) {
     super(bytes, layout);
@@ -46,7 +49,10 @@ export class CsvCells extends CsvScanner {
     this.style = { ...style, ...numberStyleOf(style.decimal, layout.separator) };
     this.times = new IsoTimes(style.zone, bytes);
     this.decimalByte = (style.decimal ?? '.').charCodeAt(0);
-    this.nullAs = style.nullAs === undefined ? undefined : Buffer.from(style.nullAs).toString('latin1');
+    // In a file of one column, `""` is the only way to write an empty cell.
+    const { nullAs = layout.mark !== undefined && layout.cellCount > 1 ? '' : undefined } = style;
+    this.nullAs = nullAs === undefined ? undefined : Buffer.from(nullAs).toString('latin1');
+    this.hasGuards = layout.mark === 'escape';
   }
 
   skipHole(): void {
@@ -70,13 +76,13 @@ export class CsvCells extends CsvScanner {
   string(cell: number): string {
     const start = this.starts[cell]!;
     const end = this.ends[cell]!;
-    if (end - start < SHORTEST_VIEW && !this.escaped[cell] && (this.isAllAscii || this.isAsciiRange(start, end))) {
-      return this.latin1.substring(start, end);
-    }
+    const mayBeGuarded = this.hasGuards && this.bytes[start] === APOSTROPHE && this.bytes[start - 1] === QUOTE;
+    const isShort = end - start < SHORTEST_VIEW && !this.escaped[cell] && !mayBeGuarded;
+    if (isShort && (this.isAllAscii || this.isAsciiRange(start, end))) return this.latin1.substring(start, end);
     this.suspect = cell;
     const text = this.text(cell);
     if (!this.isAllAscii && isGarbled(text, this.bytes, start, end)) throw new BadCell(notValid(this.style.encoding));
-    return text;
+    return mayBeGuarded ? unguarded(text) : text;
   }
 
   int(cell: number, parse: TextParser): unknown {

@@ -3,6 +3,20 @@
 export const FORMULA: RegExp = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
 const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
 
-export function guarded(text: string): string {
-  return FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
+function isFormula(text: string): boolean {
+  return FORMULA.test(text) && !SIGNED_NUMBER.test(text);
+}
+
+/** For the name of a column, which a reader finds by guarding the name that it wants. */
+export function guarded(name: string): string {
+  return isFormula(name) ? `'${name}` : name;
+}
+
+/** Whether a cell gets a `'`. A formula that has some already gets one more, so that taking one off is always right. */
+export function needsGuard(text: string): boolean {
+  return isFormula(text.startsWith("'") ? text.replace(/^'+/, '') : text);
+}
+
+export function unguarded(text: string): string {
+  return text.startsWith("'") && needsGuard(text) ? text.slice(1) : text;
 }

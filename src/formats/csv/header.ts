@@ -7,6 +7,7 @@ import { type Encoding, notValid } from '../text/encoding.js';
 import { MAX_CELLS, MAX_HEADER_BYTES } from '../text/limits.js';
 import { lastLineEnd } from '../text/lines.js';
 import { guarded } from './formulas.js';
+import { type HeaderMark, markOf } from './marked-header.js';
 import { fittedToRows } from './row-width.js';
 import { CsvScanner, type Dialect } from './scanner.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
@@ -21,6 +22,8 @@ export interface CsvLayout extends Dialect {
   readonly cellCount: number;
   /** For each wanted column, the cell that holds it. */
   readonly cells: readonly number[];
+  /** Set if the header says that `files` wrote the cells. */
+  readonly mark?: HeaderMark | undefined;
 }
 
 /** One line, read with one separator, as if it were the header. */
@@ -108,7 +111,8 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
         hasMore: !isEnd && !isFull,
         endsUnnamed: names.at(-1) === '',
       };
-      const layout = fittedToRows({ ...dialect, cellCount: names.length, cells }, rows);
+      const mark = markOf(bytes.toString('utf8', 0, endOffset), names, candidate.separator);
+      const layout = fittedToRows({ ...dialect, cellCount: names.length, cells, ...(mark && { mark }) }, rows);
       return layout && { layout, sizeBytes: endOffset, names, line, isValidText };
     }
     if (tried.push(candidate) === SEARCHED_LINES) throw missingColumns(tried, search);

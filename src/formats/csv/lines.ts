@@ -2,6 +2,7 @@
 
 import { checkChoice } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
+import { YEAR_10000_MS } from '../cells/column-types.js';
 import type { Cell } from '../parquet/cells.js';
 import { type ColumnSpec, cellOf } from '../parquet/columns.js';
 import { instantSpeller } from '../parquet/spelling.js';
@@ -9,7 +10,8 @@ import { type AddRecord, asciiWhere } from '../write/byte-buffer.js';
 import { generateWithCells } from '../write/cell-code.js';
 import { LineCode } from '../write/line-code.js';
 import { instantPutter, putNumber } from '../write/numerals.js';
-import { FORMULA, guarded } from './formulas.js';
+import { FORMULA, guarded, needsGuard } from './formulas.js';
+import { markedHeader, NEEDS_QUOTES, quoted } from './marked-header.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -27,8 +29,6 @@ export interface CsvStyle {
 
 export const CSV_OPTIONS = ['header', 'separator', 'nullAs', 'formulas'] as const;
 
-/** Some reader trims, splits at or unescapes each of these, whichever separator the file has. */
-const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
 /** Between semicolons, `csv()` and spreadsheets may take this point for a mark of thousands. */
 const DOUBTFUL_NUMBER = /^-?[1-9]\d{0,2}\.\d{3}$/;
 
@@ -39,6 +39,12 @@ const BARE_LAST = asciiWhere((character) => !NEEDS_QUOTES.test(`a${character}`))
 
 export interface CsvLines {
   readonly header: string;
+  /** Takes the place of `header` in a file with a line that needs it. */
+  readonly markedHeader: string;
+  /** Whether such a line has been made since the last call. */
+  takeNeedsMark(): boolean;
+  /** Set if the columns' names cannot bear the mark. It throws for a record that would then be read back as another. */
+  readonly checkUnmarked: ((record: unknown) => void) | undefined;
   lineOf(record: unknown): string;
   /** Adds what `lineOf` gives, with code that is generated for the columns. */
   readonly addLine: AddRecord;
@@ -48,16 +54,34 @@ export interface CsvLines {
 export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownColumn?: string): CsvLines {
   const hasHeader = checkChoice('The header option of files()', style.header, [true, false]);
   const separator = checkChoice('The separator option of files()', style.separator, [',', ';', '\t', '|']);
-  const escapes = checkChoice('The formulas option of files()', style.formulas, ['escape', 'keep']) === 'escape';
+  const formulas = checkChoice('The formulas option of files()', style.formulas, ['escape', 'keep']);
+  const escapes = formulas === 'escape';
   const nullAs = checkNullAs(style.nullAs ?? '', columns);
 
-  const spellText = (text: string): string => {
-    const inert = escapes ? guarded(text) : text;
-    return inert === nullAs || NEEDS_QUOTES.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+  const inQuotesIfNeeded = (text: string): string => (text === nullAs || NEEDS_QUOTES.test(text) ? quoted(text) : text);
+  const names = columns.map(({ name }) => (escapes ? guarded(name) : name));
+  const header = hasHeader ? `${names.map(inQuotesIfNeeded).join(separator)}\n` : '';
+  const marked = hasHeader ? markedHeader(names, separator, formulas) : '';
+  const isText = ({ name, type }: ColumnSpec): boolean => type.kind === 'string' && name !== ownColumn;
+  const looksNull = (column: ColumnSpec, text: string): boolean => text === '' && nullAs === '' && column.isNullable;
+
+  let needsMark = false;
+  const spellText = (column: ColumnSpec, text: string): string => {
+    const isGuarded = (escapes || text.startsWith("'")) && needsGuard(text);
+    needsMark ||= isGuarded || looksNull(column, text) || text.includes('\n') || text.includes('\r');
+    return inQuotesIfNeeded(isGuarded && escapes ? `'${text}` : text);
+  };
+  const checkUnmarked = (record: unknown): void => {
+    for (const column of columns.filter(isText)) {
+      const text = cellOf(column, record) as string | null;
+      if (text === null) continue;
+      if (looksNull(column, text)) throw unmarkable(column, text, "set nullAs: '\\\\N'");
+      if (escapes && needsGuard(text)) throw unmarkable(column, text, "set formulas: 'keep'");
+    }
   };
   const mayBeDoubtful = (column: ColumnSpec): boolean => separator === ';' && mayHaveThreeDecimals(column);
   const spellers = columns.map((column): Spell => {
-    if (column.type.kind === 'string' && column.name !== ownColumn) return spellText as Spell;
+    if (isText(column)) return (cell) => spellText(column, cell as string);
     const spell = spellerOf(column);
     return mayBeDoubtful(column) ? (cell) => spell(cell).replace(DOUBTFUL_NUMBER, '$&0') : spell;
   });
@@ -65,7 +89,7 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
   const adding = columns.map((column, i) => {
     const spelled = line.throughBuffer(`out.addText(spellers[${i}](c${i}));`);
     let cell = spelled;
-    if (spellers[i] === spellText) {
+    if (isText(column)) {
       const mayBeBare = `c${i}.length > 0 && ${nullAs === '' ? '' : `c${i} !== nullAs && `}
         BARE_FIRST[c${i}.charCodeAt(0) & 0x7f] === 1 && BARE_LAST[c${i}.charCodeAt(c${i}.length - 1) & 0x7f] === 1`;
       cell = `if (${mayBeBare}) ${line.text(`c${i}`, 'code < 0x80 && BARE[code] === 1', spelled)} else { ${spelled} }`;
@@ -74,7 +98,9 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
     } else if (column.declared === 'time') {
       cell = line.numeral(`putInstant${i}`, `c${i}`);
     } else if (isPlainNumber(column) && !mayBeDoubtful(column)) {
-      cell = line.numeral('putNumber', `c${i}`);
+      const isUsual = column.declared === 'time:ms' ? `Math.abs(c${i}) < ${YEAR_10000_MS}` : `!Object.is(c${i}, -0)`;
+      const numeral = line.numeral('putNumber', `c${i}`);
+      cell = column.type.kind === 'integer' ? numeral : `if (${isUsual}) { ${numeral} } else { ${spelled} }`;
     }
     const orNull = column.isNullable ? `if (c${i} === null) { ${line.fixed(nullAs)} } else { ${cell} }` : cell;
     return `${orNull} ${line.fixed(i + 1 < columns.length ? separator : '\n')}`;
@@ -89,7 +115,14 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
       { nullAs, spellers, putNumber, BARE, BARE_FIRST, BARE_LAST, ...Object.fromEntries(instants) },
       (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${line.whole(adding.join('\n'))} }`,
     ),
-    header: hasHeader ? `${columns.map(({ name }) => spellText(name)).join(separator)}\n` : '',
+    header,
+    markedHeader: marked ?? header,
+    takeNeedsMark() {
+      const needed = needsMark;
+      needsMark = false;
+      return needed;
+    },
+    checkUnmarked: marked === undefined ? checkUnmarked : undefined,
     lineOf(record) {
       let line = '';
       for (let i = 0; i < columns.length; i++) {
@@ -107,7 +140,7 @@ function mayHaveThreeDecimals({ declared, type }: ColumnSpec): boolean {
   return type.kind === 'decimal' ? type.scale === 3 : declared.startsWith('float') || declared === 'time:s';
 }
 
-/** Whether its cells are numbers that are spelled as `String` does. */
+/** Whether its cells are numbers that are spelled as `String` does, but for -0 and times that are far away. */
 function isPlainNumber({ declared, type }: ColumnSpec): boolean {
   return declared === 'time:ms' || type.kind === 'double' || (type.kind === 'integer' && declared !== 'bigint');
 }
@@ -117,9 +150,23 @@ function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {
     throw new MillraceError(`CSV cannot hold the bytes of the column ${show(name)}. Make it text, or write Parquet.`);
   }
   if (declared === 'time') return instantSpeller() as Spell;
-  if (declared === 'time:s') return (cell) => String((cell as number) / 1000);
+  if (declared.startsWith('time:')) return (cell) => epochText(cell as number, declared === 'time:s' ? 1000 : 1);
+  const isFloat = declared.startsWith('float');
   if (declared.startsWith('timestamp')) return (cell) => (toValue(cell) as string).replace('T', ' ');
-  return type.kind === 'integer' ? String : (cell) => String(toValue(cell));
+  return type.kind === 'integer' ? String : (cell) => (Object.is(cell, -0) && isFloat ? '-0' : String(toValue(cell)));
+}
+
+/** A reader takes a count that is thousands of years away for one in another unit, unless it has a sign and a zero. */
+function epochText(timeMs: number, unitMs: number): string {
+  if (Math.abs(timeMs) < YEAR_10000_MS) return String(timeMs / unitMs);
+  return `${timeMs < 0 ? '-' : '+'}0${Math.abs(timeMs) / unitMs}`;
+}
+
+function unmarkable({ name }: ColumnSpec, text: string, fix: string): MillraceError {
+  return new MillraceError(
+    `The column ${show(name)} holds ${show(text)}, which csv() can read back only from a file whose header is marked, ` +
+      `and too many names in this one need quotes for that. Give the columns names without punctuation, or ${fix}.`,
+  );
 }
 
 function checkNullAs(nullAs: unknown, columns: readonly ColumnSpec[]): string {

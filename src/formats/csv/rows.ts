@@ -72,7 +72,7 @@ export function rowParser<Row>(
 
   /** Ordinary text, such as an address, often has just the commas of a row. Two of its lines must fit the columns too. */
   const mergesRows = (cells: CsvCells, start: number, layout: CsvLayout): boolean => {
-    const lines = wholeLinesOf(cells, start);
+    const lines = layout.mark === undefined ? wholeLinesOf(cells, start) : undefined;
     if (lines === undefined) return false;
     if (layout.separator !== COMMA) return true;
     let rowCount = 0;

@@ -116,7 +116,8 @@ function fieldReaderOf(name: string, type: string, style: TextStyle): (value: un
     const given = value instanceof Numeral ? Buffer.from(value.text).toString() : value;
     try {
       if (typeof value === 'string') return base === 'string' ? value : fromText(value);
-      if (typeof given !== 'object') return parse(String(given), ofNumbers);
+      if (typeof given !== 'object')
+        return parse(base === 'float32' && Object.is(given, -0) ? '-0' : String(given), ofNumbers);
       throw new BadCell('is not a single value. Read nested values without the option columns.');
     } catch (error) {
       throw error instanceof BadCell ? new BadJson(error.messageFor(name, given)) : error;

@@ -9,12 +9,15 @@ const VALUE_BYTES = 8;
 /** How much of its size limit the current record has left. */
 let leftBytes = 0;
 
+/** How -0 is spelled. Both are JSON, but some parsers take `-0` for no integer, and a key must not depend on the sign. */
+export type NegativeZero = '0' | '-0';
+
 /** One line of JSON for each record. Nothing is lost in silence: a value is given a spelling, or is refused. */
-export function jsonLines(records: readonly unknown[]): string {
+export function jsonLines(records: readonly unknown[], negativeZero: NegativeZero = '0'): string {
   let text = '';
   for (const record of records) {
     leftBytes = MAX_RECORD_MIB * 2 ** 20;
-    text += `${record !== undefined && isPlain(record, 0) ? JSON.stringify(record) : spellRecord(record)}\n`;
+    text += `${record !== undefined && isPlain(record, 0) ? JSON.stringify(record) : spellRecord(record, negativeZero)}\n`;
   }
   return text;
 }
@@ -27,7 +30,7 @@ export function jsonText(value: unknown): string {
 /** Whether `JSON.stringify` says all of a value. Looking first is several times cheaper than passing it a replacer. */
 function isPlain(value: unknown, depth: number): boolean {
   if (!fits(value)) return false;
-  if (typeof value === 'number') return Number.isFinite(value);
+  if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
   if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean' || value === undefined;
   if (value === null) return true;
   if (depth >= MAX_DEPTH) return false;
@@ -45,7 +48,7 @@ function fits(value: unknown): boolean {
   return leftBytes >= 0;
 }
 
-function spellRecord(record: unknown): string {
+function spellRecord(record: unknown, negativeZero: NegativeZero): string {
   const refuse = (what: string, fix: string): never => {
     throw new MillraceError(`Cannot write ${what} as JSON. ${fix}`, { record: show(record) });
   };
@@ -94,6 +97,7 @@ function spellRecord(record: unknown): string {
       case 'bigint':
         return String(value);
       case 'number':
+        if (Object.is(value, -0)) return negativeZero;
         return Number.isFinite(value) ? String(value) : `"${value}"`;
       case 'function':
       case 'symbol':

@@ -1,6 +1,6 @@
 /** Writes the lines of `jsonLines` as bytes. Plain data takes a quick way, and all else goes through `jsonLines`. */
 import { generate, quote } from '../../base/generate.js';
-import { jsonLines } from '../json/lines.js';
+import { jsonLines, type NegativeZero } from '../json/lines.js';
 import { type AddRecord, asciiWhere, type ByteBuffer, SHORT_CHARACTERS } from './byte-buffer.js';
 import { LineCode } from './line-code.js';
 import { addNumber, putNumber } from './numerals.js';
@@ -20,7 +20,7 @@ const isOwn = Object.prototype.hasOwnProperty;
 type AddValue = (out: ByteBuffer, value: unknown, limit: number, depth: number) => boolean;
 
 /** Code is generated for the shape of the first record. If the result throws, it has added nothing. */
-export function jsonAdder(): AddRecord {
+export function jsonAdder(negativeZero: NegativeZero = '0'): AddRecord {
   let addShaped: AddValue | undefined;
   return (out, record) => {
     addShaped ??= shapedLike(record);
@@ -29,7 +29,7 @@ export function jsonAdder(): AddRecord {
       out.addByte(0x0a);
     } else {
       out.length = start;
-      out.addText(jsonLines([record]));
+      out.addText(jsonLines([record], negativeZero));
     }
   };
 }
@@ -65,7 +65,7 @@ function shapedLike(first: unknown): AddValue {
 function likelyCode(line: LineCode, sample: unknown, anyValue: string): string {
   if (typeof sample === 'boolean') return `if (typeof value === 'boolean') { ${line.truth('value')} }`;
   if (typeof sample !== 'string') {
-    return `if (typeof value === 'number' && value - value === 0) ${line.numeral('putNumber', 'value')}`;
+    return `if (typeof value === 'number' && value - value === 0 && !Object.is(value, -0)) ${line.numeral('putNumber', 'value')}`;
   }
   const isUnescaped = 'code > 0x1f && code < 0x80 && code !== 0x22 && code !== 0x5c';
   return `if (typeof value === 'string') ${line.text('value', isUnescaped, anyValue, '"')}`;
@@ -77,7 +77,7 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
 
 const addValue: AddValue = (out, value, limit, depth) => {
   if (typeof value === 'string') return addString(out, value, limit);
-  if (typeof value === 'number' && Number.isFinite(value)) addNumber(out, value);
+  if (typeof value === 'number' && Number.isFinite(value) && !Object.is(value, -0)) addNumber(out, value);
   else if (typeof value === 'boolean') out.addText(value ? 'true' : 'false');
   else if (value === null) out.addText('null');
   else if (depth >= MAX_DEPTH || out.length > limit) return false;

@@ -124,7 +124,7 @@ test('spools and an unfinished commit of version 1 are published, and a newer ve
   const spool = (hidden: string, checkpoint: number, sizeBytes: number) => ({
     ...{ version: 1, dir: '/gone', hidden, checkpoint, sizeBytes },
   });
-  await expect(commit(files(dir), [{ ...spool('', 1, 1), version: 2 }])).rejects.toThrow('files() in version 2');
+  await expect(commit(files(dir), [{ ...spool('', 1, 1), version: 3 }])).rejects.toThrow('files() in version 3');
   await commit(files(dir), [spool('.a-0-1.pending', 1, 726), spool('.a-0-2.pending', 2, 154)]);
   await commit(files(dir), [spool('.b-0-1.pending', 1, 97)]);
   await commit(files(dir), [spool('.c-0-1.pending', 1, 1)]);
@@ -134,4 +134,12 @@ test('spools and an unfinished commit of version 1 are published, and a newer ve
   expect(await query(`select n::int as n from '${dir}/*.csv'`)).toEqual([{ n: 1 }]);
   expect(existsSync(join(dir, 'day=1/c.jsonl'))).toBe(true);
   expect(pathsIn(dir)).toHaveLength(3);
+});
+
+test('a spool of version 2 is published with the marked header that it needs', async () => {
+  const dir = temporaryFolder();
+  cpSync(new URL('stored/version-2', import.meta.url), dir, { recursive: true });
+  const spool = { version: 2, dir: '/gone', hidden: '.a-0-1.pending', checkpoint: 1, sizeBytes: 135, needsMark: true };
+  await commit(files(dir), [spool]);
+  expect(textsIn(dir)).toEqual(['"n",text\n1,""\n']);
 });

@@ -181,3 +181,20 @@ test('a fault in a script has its place and the exit code 1, and a wrong flag ha
   });
   expect((await sql(folder, ['a.sql', '--rows', 'many']).ended).code).toBe(2);
 });
+
+test.each(['csv', 'json', 'parquet'])('what an INSERT writes as %s, a SELECT reads back', async (format) => {
+  const given = [
+    { s: '', x: '-0', t: '+010000-01-01 00:00:00' },
+    { s: "'=1+1", x: '0', t: '-000001-12-31 23:59:59.500' },
+    { s: '=1+1', x: '0', t: '0000-01-01 00:00:00' },
+    { s: 'a,1,\nb', x: null, t: null },
+  ];
+  const folder = folderWith({ 'given.json': given.map((row) => JSON.stringify(row)).join('\n') });
+  const table = (name, options) =>
+    `CREATE TABLE ${name} (s STRING, x DOUBLE, t TIMESTAMP(3)) WITH ('connector' = 'filesystem', ${options});`;
+  const script = `${table('given', "'path' = 'given.json', 'format' = 'json'")}
+    ${table('copied', `'path' = 'copied', 'format' = '${format}'`)}
+    INSERT INTO copied SELECT * FROM given;
+    SELECT s, CAST(x AS STRING) AS x, t FROM copied`;
+  expect(await resultOf(folder, script)).toEqual(given.map((row) => ({ ...row, x: row.x && `${row.x}.0` })));
+});

@@ -11,8 +11,11 @@ import { readInto, readUpTo, withDescriptor } from '../../../formats/read-range.
 import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
 import type { OutputLayout } from '../write/encoding.js';
 
-/** This version covers `PreparedSpool`, the spool and its chunks, and the list of moves that publishes them. */
-export const SPOOL_VERSION = 1;
+/**
+ * This version covers `PreparedSpool`, the spool and its chunks, and the list of moves that publishes them. Version 1
+ * lacks only `needsMark` and the layout's `markedHeader`.
+ */
+export const SPOOL_VERSION = 2;
 
 /** Checkpoints store one for each spool that is not yet published, so it is small. */
 export interface PreparedSpool {
@@ -21,6 +24,8 @@ export interface PreparedSpool {
   readonly hidden: string;
   readonly checkpoint: number;
   readonly sizeBytes: number;
+  /** Set if it has a line of CSV that is read back rightly only below the layout's marked header. */
+  readonly needsMark?: boolean;
 }
 
 export interface Recipe {

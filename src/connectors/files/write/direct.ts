@@ -22,7 +22,7 @@ export interface PreparedFile {
 
 export function directWriter(dir: string, context: ConnectorContext): SinkWriter<unknown, PreparedFile> {
   const file = new HiddenFile(dir, context);
-  const addLine = jsonAdder();
+  const addLine = jsonAdder('-0');
   let out = new ByteBuffer();
   return {
     write(records) {

@@ -3,7 +3,7 @@ import { type AddRecord, ByteBuffer } from '../../../formats/write/byte-buffer.j
 
 /** All that a commit must know to join chunks. It is stored with them, since the job may have changed by then. */
 export type OutputLayout =
-  | { readonly format: 'jsonl' | 'csv'; readonly header: string }
+  | { readonly format: 'jsonl' | 'csv'; readonly header: string; readonly markedHeader?: string }
   | {
       readonly format: 'parquet';
       readonly columns: readonly (readonly [name: string, type: string])[];
@@ -82,7 +82,12 @@ export function textGatherer(addLine: AddRecord): () => ChunkBuilder {
 }
 
 /** Returns a function that makes the builder of each file. */
-export async function joinerOf(layout: OutputLayout, chunkBytes: number): Promise<() => FileBuilder> {
+export async function joinerOf(
+  layout: OutputLayout,
+  chunkBytes: number,
+  needsMark: boolean,
+): Promise<() => FileBuilder> {
   if (layout.format === 'parquet') return (await import('./parquet-chunks.js')).parquetJoiner(layout, chunkBytes);
-  return () => ({ head: Buffer.from(layout.header), add: (chunk) => [chunk], end: () => [] });
+  const head = Buffer.from(needsMark ? layout.markedHeader! : layout.header);
+  return () => ({ head, add: (chunk) => [chunk], end: () => [] });
 }

@@ -3,7 +3,7 @@ import { checkChoice, checkOptions } from '../../../base/check.js';
 import { type Duration, durationMs } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
 import { KIND } from '../../../formats/cells/row-fields.js';
-import { CSV_OPTIONS, type CsvStyle, csvLines } from '../../../formats/csv/lines.js';
+import { CSV_OPTIONS, type CsvLines, type CsvStyle, csvLines } from '../../../formats/csv/lines.js';
 import { type ColumnSpec, cellOf, columnsOf, storedCellOf } from '../../../formats/parquet/columns.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
 import { generateWithCells } from '../../../formats/write/cell-code.js';
@@ -59,6 +59,8 @@ export interface Settings {
   check(record: unknown): string | undefined;
   /** Resolves with a function that makes the builder of each chunk. */
   gatherer(): Promise<() => ChunkBuilder>;
+  /** Whether a record that was added to a chunk since the last call needs the layout's marked header. */
+  takeNeedsMark(): boolean;
 }
 
 const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize', 's3'];
@@ -73,7 +75,7 @@ export function settingsOf(options: FilesOptions, isTable: boolean = false): Set
   if (isTable && format !== 'jsonl') checkShowsKind(columns);
   const partitionOf = partitioner(partitionBy, columns);
   if (format === 'jsonl' && partitionBy.length === 0 && rollEvery === undefined) return undefined;
-  const { layout, gatherer } = encodingOf(options, columns, isTable);
+  const { layout, gatherer, lines } = encodingOf(options, columns, isTable);
   const take = format === 'parquet' ? storedCellOf : cellOf;
   const checkCells = generateWithCells<(record: unknown) => void>(
     columns,
@@ -89,6 +91,7 @@ export function settingsOf(options: FilesOptions, isTable: boolean = false): Set
       try {
         partitionOf(record);
         checkCells(record);
+        lines?.checkUnmarked?.(record);
         return undefined;
       } catch (error) {
         if (error instanceof MillraceError) return error.problem;
@@ -96,6 +99,7 @@ export function settingsOf(options: FilesOptions, isTable: boolean = false): Set
       }
     },
     gatherer,
+    takeNeedsMark: lines?.takeNeedsMark ?? (() => false),
   };
 }
 
@@ -103,17 +107,18 @@ function encodingOf(
   options: FilesOptions,
   columns: ColumnSpec[],
   isTable: boolean,
-): { layout: OutputLayout; gatherer: Settings['gatherer'] } {
+): { layout: OutputLayout; gatherer: Settings['gatherer']; lines?: CsvLines } {
   if (options.format === 'parquet') {
     const compression = checkChoice('The compression option of files()', options.compression, ['zstd', 'snappy']);
     const layout = { format: 'parquet', columns: Object.entries(options.columns), compression } as const;
     return { layout, gatherer: async () => (await import('./parquet-chunks.js')).parquetGatherer(layout) };
   }
-  const { header, addLine } =
-    options.format === 'csv'
-      ? csvLines(columns, options, isTable ? KIND : undefined)
-      : { header: '', addLine: jsonAdder() };
-  return { layout: { format: options.format ?? 'jsonl', header }, gatherer: async () => textGatherer(addLine) };
+  if (options.format !== 'csv') {
+    return { layout: { format: 'jsonl', header: '' }, gatherer: async () => textGatherer(jsonAdder('-0')) };
+  }
+  const lines = csvLines(columns, options, isTable ? KIND : undefined);
+  const { header, markedHeader, addLine } = lines;
+  return { layout: { format: 'csv', header, markedHeader }, gatherer: async () => textGatherer(addLine), lines };
 }
 
 function checkShowsKind(columns: readonly ColumnSpec[]): void {

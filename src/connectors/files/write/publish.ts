@@ -65,7 +65,8 @@ async function joinAll(
   if (recipe === undefined) return [];
 
   const { layout, fileBytes } = recipe;
-  const begin = await joinerOf(layout, chunkBytesFor(layout, fileBytes));
+  const needsMark = spools.some((spool) => spool.needsMark);
+  const begin = await joinerOf(layout, chunkBytesFor(layout, fileBytes), needsMark);
   const buffer = new ByteBuffer();
   const folders = new PartitionFolders(dir);
   const stem = `${prefix.slice(1).split('-')[0]}-${String(inOrder.at(-1)!.checkpoint).padStart(12, '0')}`;

@@ -15,6 +15,7 @@ export interface SpoolWriterParts {
   readonly recipe: Recipe;
   gather(): ChunkBuilder;
   partitionOf(record: unknown): string;
+  takeNeedsMark(): boolean;
 }
 
 interface Partition {
@@ -31,6 +32,7 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
   /** Small frames gather here, to be written together. */
   private readonly unwritten = new ByteBuffer();
   private spoolBytes = 0;
+  private needsMark = false;
 
   constructor(
     private readonly parts: SpoolWriterParts,
@@ -65,14 +67,16 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
       else continue;
       partition = undefined;
     }
+    if (parts.takeNeedsMark()) this.needsMark = true;
   }
 
   async prepare(checkpoint: number): Promise<PreparedSpool | undefined> {
     this.spoolAll();
     const sealed = await this.file.seal();
-    const sizeBytes = this.spoolBytes;
+    const content = { sizeBytes: this.spoolBytes, ...(this.needsMark && { needsMark: true }) };
     this.spoolBytes = 0;
-    return sealed && { version: SPOOL_VERSION, dir: this.parts.dir, hidden: sealed.hidden, checkpoint, sizeBytes };
+    this.needsMark = false;
+    return sealed && { version: SPOOL_VERSION, dir: this.parts.dir, hidden: sealed.hidden, checkpoint, ...content };
   }
 
   close(): void {

@@ -49,8 +49,6 @@ export interface TimeRules {
 }
 
 const DAY_MS = 86_400_000;
-/** So far from the ends of a `Date` that any zone can be asked about it. */
-const LATEST_MS = MAX_TIME_MS - 3 * DAY_MS;
 const YEAR_10000_MS = Date.UTC(10_000, 0);
 const TOO_FAR = 'is too far from 1970 to be a time. Mend the file, or read `flow.rejects`.';
 const JULIAN =
@@ -76,7 +74,8 @@ function shortcutOf({ declared, type, isNarrowed }: ColumnSpec, stored: Stored, 
   if (stored.kind === 'timestamp' && !declared.startsWith('timestamp')) {
     return {
       ...{ divisor: Number(ticksPerMs(stored.precision)), convert: stored.isZoned ? undefined : rules.zone },
-      ...{ least: Math.max(rules.gregorianFromMs, -LATEST_MS), most: LATEST_MS - 1 },
+      // A zone may move a time by up to a day, and so beyond the ends of a `Date`.
+      ...{ least: Math.max(rules.gregorianFromMs, DAY_MS - MAX_TIME_MS), most: MAX_TIME_MS - DAY_MS },
     };
   }
   if (stored.kind !== 'number' || (declared === 'bigint' && !isNarrowed)) return undefined;
@@ -122,9 +121,11 @@ function typedDecoderOf(column: ColumnSpec, stored: Stored, timeRules: TimeRules
     case 'date':
       if (kind !== 'date' && column.declared !== 'time') return undefined;
       return (day: number) => {
-        if (Math.abs(day * DAY_MS) > LATEST_MS) return new Misfit(day, TOO_FAR);
+        if (Math.abs(day * DAY_MS) > MAX_TIME_MS) return new Misfit(day, TOO_FAR);
         if (day * DAY_MS < timeRules.gregorianFromMs) return new Misfit(dateText(day), JULIAN);
-        return kind === 'date' ? column.toValue(day) : (timeRules.zone?.(day * DAY_MS) ?? day * DAY_MS);
+        if (kind === 'date') return column.toValue(day);
+        const timeMs = timeRules.zone?.(day * DAY_MS) ?? day * DAY_MS;
+        return Math.abs(timeMs) > MAX_TIME_MS ? new Misfit(day, TOO_FAR) : timeMs;
       };
     case 'timestamp': {
       if (kind !== 'timestamp') return undefined;
@@ -146,9 +147,9 @@ function timestamps(
   { zone, gregorianFromMs }: TimeRules,
 ): (ticks: bigint) => unknown {
   const perMs = ticksPerMs(precision);
-  const latest = BigInt(LATEST_MS) * perMs;
+  const latest = BigInt(MAX_TIME_MS) * perMs;
   const earliest = -latest;
-  const firstGregorian = BigInt(Math.max(gregorianFromMs, -LATEST_MS)) * perMs;
+  const firstGregorian = BigInt(Math.max(gregorianFromMs, -MAX_TIME_MS)) * perMs;
   const finest = 10n ** BigInt(Math.max(precision - (type as { precision: number }).precision, 0));
   const isText = declared.startsWith('timestamp');
   return (ticks: bigint) => {
@@ -159,7 +160,8 @@ function timestamps(
       return ticks % finest === 0n ? text : new Misfit(text, `has more digits. Declare 'timestamp(${precision})'.`);
     }
     const timeMs = ticks >= 0n ? Number(ticks / perMs) : splitTicks(ticks, precision)[0];
-    return isZoned || zone === undefined ? timeMs : zone(timeMs);
+    const instantMs = isZoned || zone === undefined ? timeMs : zone(timeMs);
+    return Math.abs(instantMs) > MAX_TIME_MS ? new Misfit(ticks, TOO_FAR) : instantMs;
   };
 }
 
