@@ -113,6 +113,7 @@ interface Suite {
 }
 
 export const SUITES: readonly Suite[] = [
+  { name: 'against', measures: "today's code beside an earlier commit's", buildsFirst: true },
   { name: 'cluster', measures: "Millrace's jobs and Flink's own on one Flink cluster", buildsFirst: true },
   { name: 'compare', measures: 'the workloads on Millrace and on Flink, side by side', buildsFirst: true },
   { name: 'embedding', measures: 'pushes, latency and event loop delay, as the host of a job sees them' },

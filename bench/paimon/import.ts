@@ -2,23 +2,26 @@
 import { availableParallelism } from 'node:os';
 import { type RunOptions, start } from 'millrace';
 import { watchAnonymousMemory } from '../memory/anonymous.js';
+import { stopwatch } from '../stopwatch.js';
 import importJob, { digestOf, order, ordersAt } from './orders.js';
+import type { Imported } from './trial.js';
 
 const [input, rows, memory] = process.argv.slice(2) as [string, string, RunOptions['memory']];
 const params = { events: Number(rows), parallelism: availableParallelism(), input, out: '', isUncombined: false };
 const table = ordersAt(input);
 const peakAnonymousMb = watchAnonymousMemory();
-const startedAt = performance.now();
+const importing = stopwatch();
 // As `millrace table import` does, it commits once.
 await (await start(importJob, { memory, params, checkpoint: false })).done;
-const writeSeconds = (performance.now() - startedAt) / 1000;
+const write = importing();
 await table.compact({ full: true });
-const importedAt = performance.now();
+const compacted = importing();
 const peakMb = peakAnonymousMb();
 
+const reading = stopwatch();
 let surplus = 0;
 for await (const row of table.read()) surplus = (surplus + digestOf(row)) | 0;
-const readSeconds = (performance.now() - importedAt) / 1000;
+const read = reading();
 for (let i = 0; i < params.events; i++) surplus = (surplus - digestOf(order(i))) | 0;
 if (surplus !== 0) throw new Error("The table's rows differ from a plain loop's.");
-console.log(JSON.stringify({ seconds: (importedAt - startedAt) / 1000, writeSeconds, readSeconds, peakMb }));
+console.log(JSON.stringify({ write, compacted, read, peakMb } satisfies Imported));

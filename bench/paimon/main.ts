@@ -5,13 +5,13 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { start } from 'millrace';
-import { JobProcess, scriptCommand } from '../../tests/harness/job-process.js';
 import { scratchFolder } from '../engines/scratch.js';
 import { figure, median, percent, printHead, printRow } from '../figures.js';
 import { oneOf, parsedOrExit, TEXT, textOr, wholeNumber } from '../flags.js';
 import { readTotals } from '../harness.js';
 import lookupJob, { askedRow } from './lookup-job.js';
 import { digestOf, order } from './orders.js';
+import { importRows } from './trial.js';
 
 const USAGE = `usage: npm run -s bench -- paimon import [--rows N] [--memory SIZE]
        npm run -s bench -- paimon lookup [--rows N] [--events N] [--runs N]`;
@@ -35,13 +35,6 @@ const { name, rows, memory, events, runs } = parsedOrExit(USAGE, () => {
 
 const scratch = scratchFolder();
 const tableOf = (size: number): string => join(scratch, `orders-${size}`);
-
-async function importRows(
-  size: number,
-): Promise<Record<'seconds' | 'writeSeconds' | 'readSeconds' | 'peakMb', number>> {
-  const command = scriptCommand(new URL('import.ts', import.meta.url), tableOf(size), String(size), memory);
-  return JSON.parse((await new JobProcess(command, { echo: ['stderr'] }).succeeded('The import')).stdout);
-}
 
 /** From the first result, so that neither table's loading counts. */
 async function lookUp(isOwn: boolean, expected: number): Promise<{ rate: number; loadSeconds: number }> {
@@ -69,13 +62,19 @@ if (name === 'import') {
   printHead(['Rows', 'Seconds to write', 'With a full compaction', 'Peak anonymous MB', 'Seconds to read them back']);
   const times: number[] = [];
   for (const size of [rows / 10, rows]) {
-    const { seconds, writeSeconds, readSeconds, peakMb } = await importRows(size);
-    printRow([size.toLocaleString('en'), figure(writeSeconds), figure(seconds), String(peakMb), figure(readSeconds)]);
-    times.push(seconds);
+    const { write, compacted, read, peakMb } = await importRows({ table: tableOf(size), rows: size, memory });
+    printRow([
+      size.toLocaleString('en'),
+      figure(write.seconds),
+      figure(compacted.seconds),
+      String(peakMb),
+      figure(read.seconds),
+    ]);
+    times.push(compacted.seconds);
   }
   console.log(`\nTen times the rows took ${figure(times[1]! / times[0]!)} times as long. The target is at most 12.`);
 } else {
-  await importRows(rows);
+  await importRows({ table: tableOf(rows), rows, memory });
   let expected = 0;
   for (let i = 0; i < events; i++) expected = (expected + digestOf(order(askedRow(i, rows)))) >>> 0;
   const sides = [true, false].map((isOwn) => ({ isOwn, trials: [] as Awaited<ReturnType<typeof lookUp>>[] }));

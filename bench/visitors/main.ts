@@ -6,11 +6,9 @@ import { hotKey } from './hot-key.js';
 import { hyperLogLog } from './hyperloglog.js';
 import { METHODS } from './methods.js';
 import { months } from './months.js';
-import { MAX_USERS } from './traffic.js';
+import { MAX_USERS, MIN_USERS } from './traffic.js';
 
 const ALL_METHODS = [...METHODS.keys()].join(',');
-/** With fewer, one visitor that a Bloom filter misses is too large a share of a small site's. */
-const MIN_USERS = 20_000;
 /** The generators count in 32 bits. */
 const MAX_COUNT = 2 ** 31 - 1;
 

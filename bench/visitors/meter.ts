@@ -3,8 +3,12 @@ import { readdirSync, type Stats, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { App } from 'millrace';
 import { type Checkpoint, watch } from '../recovery/watch.js';
+import { stopwatch } from '../stopwatch.js';
 
 const BLOCK_BYTES = 512;
+const STORE = /data\.mdb$/;
+/** An LMDB with no state has a few pages. */
+const EMPTY_STORE_BYTES = 128 * 1024;
 /** The first checkpoint with nothing to add may start a compaction, whose file is not there at once. */
 const QUIET_CHECKPOINTS = 2;
 
@@ -12,7 +16,10 @@ export class Meter {
   readonly checkpoints: Checkpoint[] = [];
   /** The time that the job was at work, which leaves out waiting for a checkpoint to be due. */
   busyMs = 0;
+  /** The process's CPU until each stage's work is done. What follows is left out, since it is mostly this meter's polling. */
+  busyCpuSeconds = 0;
   peakFolderBytes = 0;
+  hasSpilled = false;
 
   constructor(
     private readonly app: App,
@@ -24,10 +31,12 @@ export class Meter {
    * Gives the size of its checkpoint then.
    */
   async stage(isDone: () => boolean): Promise<number> {
-    const startedAt = performance.now();
+    const working = stopwatch();
     await this.until(isDone);
     const doneAt = performance.now();
-    this.busyMs += doneAt - startedAt;
+    const { seconds, cpuSeconds } = working();
+    this.busyMs += seconds * 1000;
+    this.busyCpuSeconds += cpuSeconds;
     // The first of these may have begun before the work was done, so it is never the last.
     let before: Checkpoint | undefined;
     let storedAt = 0;
@@ -58,11 +67,12 @@ export class Meter {
     // By blocks, since LMDB's files may be sparse.
     const folderBytes = filesIn(this.dir, /./).reduce((sum, { blocks }) => sum + blocks * BLOCK_BYTES, 0);
     this.peakFolderBytes = Math.max(this.peakFolderBytes, folderBytes);
+    this.hasSpilled ||= filesIn(this.dir, STORE).some(({ blocks }) => blocks * BLOCK_BYTES > EMPTY_STORE_BYTES);
   }
 
   /** Spilled state is compacted only once LMDB has caught up with the checkpoint. */
   private lastStoredAt(): number {
-    return Math.max(0, ...filesIn(this.dir, /data\.mdb$/).map(({ mtimeMs }) => mtimeMs));
+    return Math.max(0, ...filesIn(this.dir, STORE).map(({ mtimeMs }) => mtimeMs));
   }
 
   /** A compaction shows as a segment that the checkpoint does not need yet. */

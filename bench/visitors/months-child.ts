@@ -5,6 +5,7 @@ import { type RunOptions, start } from 'millrace';
 import type { Visitors } from '../../examples/monthly-visitors/visits.js';
 import { endWithDriver } from '../../tests/harness/job-process.js';
 import { watchAnonymousMemory } from '../memory/anonymous.js';
+import type { Cost } from '../stopwatch.js';
 import { Meter } from './meter.js';
 import monthsJob, { ALLOWED_STAGES } from './months-job.js';
 import { monthsOf } from './traffic.js';
@@ -25,7 +26,9 @@ export interface Measured {
   readonly writtenBytes: readonly number[];
   readonly unseenCheckpoints: number;
   readonly peakAnonymousMb: number | undefined;
-  readonly eventsPerSecond: number;
+  readonly hasSpilled: boolean;
+  /** Of the three months. `Meter` says what counts. */
+  readonly cost: Cost;
 }
 
 // The job waits for ever between stages, so it must not outlive the benchmark.
@@ -58,7 +61,7 @@ for (const month of monthsOf(users)) {
   const closedBytes = await nextStage(() => app.status().recordsOut > recordsOut);
   months.push({ fullBytes, closedBytes });
 }
-const eventsPerSecond = (events * 1000) / meter.busyMs;
+const cost = { seconds: meter.busyMs / 1000, cpuSeconds: meter.busyCpuSeconds };
 const writtenBytes = meter.checkpoints.map((checkpoint) => checkpoint.writtenBytes);
 const unseenCheckpoints = meter.checkpoints.at(-1)!.number - writtenBytes.length;
 const silentBytes = await nextStage(() => true);
@@ -66,8 +69,9 @@ Atomics.add(allowed, 0, 1);
 await Promise.all([app.done, reading]);
 
 const measured: Measured = {
-  ...{ rows, months, silentBytes, writtenBytes, unseenCheckpoints, eventsPerSecond },
+  ...{ rows, months, silentBytes, writtenBytes, unseenCheckpoints, cost },
   peakFolderBytes: meter.peakFolderBytes,
+  hasSpilled: meter.hasSpilled,
   peakAnonymousMb: peakAnonymousMb(),
 };
 process.send!(measured, () => process.exit(0));

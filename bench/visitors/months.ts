@@ -7,7 +7,7 @@ import { JobProcess, scriptCommand } from '../../tests/harness/job-process.js';
 import { figure, percent, printHead, printRow, size } from '../figures.js';
 import { METHODS } from './methods.js';
 import type { Measured, Order } from './months-child.js';
-import { expectedRows, monthsOf } from './traffic.js';
+import { expectedRows, visitsBy } from './traffic.js';
 
 export interface MonthsOptions extends Pick<RunOptions, 'memory' | 'checkpoint'> {
   readonly scratch: string;
@@ -26,7 +26,7 @@ const FLOOR_BYTES = 100_000;
 /** Prints the table, and returns what is wrong. */
 export async function months({ scratch, users, methods, memory, checkpoint }: MonthsOptions): Promise<string[]> {
   const expected = expectedRows(users);
-  const events = monthsOf(users).reduce((sum, month) => sum + month.events, 0);
+  const events = visitsBy(users);
   console.log(`${figure(users)} users, ${figure(events)} visits\n`);
   printHead(HEADS);
   const results = new Map<string, Measured>();
@@ -35,7 +35,7 @@ export async function months({ scratch, users, methods, memory, checkpoint }: Mo
     const measured = await measure({ dir, method, users, memory, checkpoint });
     rmSync(dir, { recursive: true });
     results.set(method, measured);
-    printRow([`\`${method}\``, ...cellsOf(measured, expected)]);
+    printRow([`\`${method}\``, ...cellsOf(measured, expected), figure(events / measured.cost.seconds / 1e6)]);
   }
   const [bitmap, exact] = [results.get('bitmap'), results.get('exact')];
   if (bitmap !== undefined && exact !== undefined) {
@@ -46,9 +46,10 @@ export async function months({ scratch, users, methods, memory, checkpoint }: Mo
   return [...results].flatMap(([method, measured]) => faultsOf(method, measured, expected));
 }
 
-async function measure(order: Order): Promise<Measured> {
+/** Runs `months-child.ts` of the benchmarks in the folder `bench`. */
+export async function measure(order: Order, bench: URL = new URL('..', import.meta.url)): Promise<Measured> {
   const messages: Measured[] = [];
-  const job = new JobProcess(scriptCommand(new URL('months-child.ts', import.meta.url), JSON.stringify(order)), {
+  const job = new JobProcess(scriptCommand(new URL('visitors/months-child.ts', bench), JSON.stringify(order)), {
     echo: ['stdout', 'stderr'],
     onMessage: (measured: Measured) => messages.push(measured),
   });
@@ -80,11 +81,10 @@ function cellsOf(measured: Measured, expected: readonly Visitors[]): string[] {
     `${size(total / writtenBytes.length)} / ${size(Math.max(...writtenBytes))}`,
     `${unseenCheckpoints > 0 ? 'over ' : ''}${size(total)}`,
     String(measured.peakAnonymousMb ?? ''),
-    figure(measured.eventsPerSecond / 1e6),
   ];
 }
 
-function faultsOf(method: string, measured: Measured, expected: readonly Visitors[]): string[] {
+export function faultsOf(method: string, measured: Measured, expected: readonly Visitors[]): string[] {
   const { errors, hasTtl } = METHODS.get(method)!;
   const faults: string[] = [];
   const isRight = errorsOf(measured, expected).every((error) => error >= errors[0] && error <= errors[1]);

@@ -15,6 +15,8 @@ const JITTER_MS = 30_000;
 /** A prime above any number of users, so that multiplying by it shuffles them. */
 const SHUFFLE = 123_456_791;
 
+/** With fewer, one visitor that a Bloom filter misses is too large a share of a small site's. */
+export const MIN_USERS = 20_000;
 export const MAX_USERS = Math.floor(Number.MAX_SAFE_INTEGER / SHUFFLE);
 
 export interface Month {
@@ -47,6 +49,10 @@ export function monthsOf(users: number): Month[] {
     };
     return { start, end, visitors, events, visit };
   });
+}
+
+export function visitsBy(users: number): number {
+  return monthsOf(users).reduce((sum, month) => sum + month.events, 0);
 }
 
 export function expectedRows(users: number): Visitors[] {
