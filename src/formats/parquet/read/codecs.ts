@@ -6,6 +6,7 @@ import { decompressPage } from 'hyparquet/src/datapage.js';
 import { decompressLz4, decompressLz4Raw } from 'hyparquet-compressors/src/lz4.js';
 import { snappyUncompressor } from 'hysnappy';
 import { zstdIfLoaded } from '../zstd.js';
+import { decompressLongs } from '../zstd-longs.js';
 
 let uncompressSnappy: Compressors['SNAPPY'];
 
@@ -18,8 +19,9 @@ const CODECS: Compressors = {
   LZ4_RAW: decompressLz4Raw,
   GZIP: (bytes, sizeBytes) => gunzipSync(bytes, { maxOutputLength: sizeBytes }),
   BROTLI: (bytes, sizeBytes) => brotliDecompressSync(bytes, { maxOutputLength: sizeBytes }),
-  // This decoder is several times slower, but needs no waiting for.
-  ZSTD: (bytes, sizeBytes) => zstdIfLoaded()?.decompress(bytes, sizeBytes) ?? decompressZstd(bytes),
+  // The last of these is several times slower, but needs no waiting for.
+  ZSTD: (bytes, sizeBytes) =>
+    decompressLongs(bytes, sizeBytes) ?? zstdIfLoaded()?.decompress(bytes, sizeBytes) ?? decompressZstd(bytes),
 };
 
 /** The result is a plain Uint8Array that ends where its buffer does, since the library's decoders read up to there. */

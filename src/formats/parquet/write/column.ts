@@ -2,6 +2,7 @@
 import type { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import type { ByteBuffer } from '../../write/byte-buffer.js';
+import { compressLongs } from '../zstd-longs.js';
 import type { ColumnBuffer } from './column-buffer.js';
 import { type Dictionary, dictionaryOf } from './dictionary.js';
 import { addHybrid, addPacked } from './hybrid.js';
@@ -80,7 +81,9 @@ function writeDataPages(
     else page.addBytes(plain);
     from = to;
     const data_page_header = { num_values: rows, encoding, ...LEVEL_ENCODINGS } as const;
-    savedBytes += writePage(output, { type: 'DATA_PAGE', data_page_header });
+    const hasLongs = element.type === 'INT64' && dictionary === undefined && output.codec === 'ZSTD';
+    const compressed = hasLongs ? compressLongs(page.written, page.length - plain.length) : undefined;
+    savedBytes += writePage(output, { type: 'DATA_PAGE', data_page_header }, compressed);
   }
   return savedBytes;
 }
@@ -89,9 +92,9 @@ function writeDataPages(
 function writePage(
   { writer, page, compress }: ColumnOutput,
   header: Omit<PageHeader, 'uncompressed_page_size' | 'compressed_page_size'>,
+  compressed: Uint8Array = compress(page.written),
 ): number {
   const { length } = page;
-  const compressed = compress(page.written);
   page.length = 0;
   writePageHeader(writer, { ...header, uncompressed_page_size: length, compressed_page_size: compressed.length });
   writer.appendBytes(compressed);
