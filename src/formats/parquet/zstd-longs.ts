@@ -88,7 +88,9 @@ export function decompressLongs(bytes: Uint8Array, sizeBytes: number): Uint8Arra
   if (frame.readUInt32LE(5) !== sizeBytes || sizeBytes > LONG_BYTES * frame.length) return undefined;
   // The library's frames mostly start with a compressed block, and no memory should be taken for those.
   if (((frame[FRAME_HEADER_BYTES]! >> 1) & 3) !== RAW_BLOCK) return undefined;
-  const page = new Uint8Array(sizeBytes);
+  // The integers end the page, so this aligns them, and their reader need not copy them.
+  const padding = -sizeBytes & (LONG_BYTES - 1);
+  const page = new Uint8Array(padding + sizeBytes).subarray(padding);
   const [view, out] = [viewOf(frame), viewOf(page)];
   let offset = THIRD_OFFSET;
   for (let at = FRAME_HEADER_BYTES, filled = 0; at + BLOCK_HEADER_BYTES <= frame.length; ) {

@@ -115,7 +115,8 @@ export function hashRow(columns: Projection, cells: readonly Cell[]): number {
 }
 
 export function bucketOf(hash: number, buckets: number): number {
-  return Math.abs(hash % buckets);
+  // Without `| 0` the remainder may be -0, and V8 then divides doubles.
+  return Math.abs((hash % buckets) | 0);
 }
 
 /** Maps a hash to the range from 0 up to 1. */

@@ -79,7 +79,7 @@ export class ParquetFile {
   /** Adds at least one tuple to the open row group. */
   add(tuples: readonly Tuple[]): void {
     const { counts, flat, places } = this;
-    for (const tuple of tuples) for (let i = 0; i < places.length; i++) flat[i]!.add(tuple[places[i]!] ?? null);
+    for (const [i, place] of places.entries()) flat[i]!.addAll(tuples, place);
     for (const { place, add } of this.nested) for (const tuple of tuples) add(tuple[place]!, 0, 0);
     // They are sorted, so a key of one column has its bounds at their ends.
     this.keyStats.add(this.schema.key.length === 1 ? [tuples[0]!, tuples.at(-1)!] : tuples);

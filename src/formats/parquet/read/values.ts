@@ -111,6 +111,7 @@ export function binaryValues(page: Uint8Array, total: number, { decode, shortcut
 export function dictionaryValues(indexes: Int32Array, dictionary: Values): ValuesIn | undefined {
   const { length } = dictionary;
   if (!areBelow(indexes, length)) return undefined;
+  if (length === 1 && dictionary instanceof Int32Array) return (_, count) => new Int32Array(count).fill(dictionary[0]!);
   // Each kind of array has a loop of its own, in which V8 then meets no other.
   if (dictionary instanceof Int32Array) {
     return (start, count) => {

@@ -37,6 +37,24 @@ export class ColumnBuffer {
     this.rows++;
   }
 
+  /** Adds the cell at `place` of each row. The usual type has a loop that makes room once, and makes no calls. */
+  addAll(rows: readonly (readonly Cell[])[], place: number): void {
+    const { values } = this;
+    let next = 0;
+    if (this.type === 'INT64') {
+      const start = values.reserve(8 * rows.length);
+      const { view } = values;
+      for (; next < rows.length; next++) {
+        const cell = rows[next]![place];
+        if (typeof cell !== 'number') break;
+        putLong(view, start + 8 * next, cell);
+      }
+      values.length = start + 8 * next;
+      this.rows += next;
+    }
+    for (; next < rows.length; next++) this.add(rows[next]![place] ?? null);
+  }
+
   /** The buffers stay, for the next row group. */
   clear(): void {
     this.values.length = this.rows = this.nullCount = 0;
@@ -98,8 +116,7 @@ export class ColumnBuffer {
   private addLong(value: number): void {
     const { values } = this;
     const at = values.reserve(8);
-    values.view.setInt32(at, value, true);
-    values.view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
+    putLong(values.view, at, value);
     values.length = at + 8;
   }
 
@@ -147,6 +164,11 @@ function byteArrayOffsets(view: DataView, count: number): Int32Array {
     offsets[i] = at;
   }
   return offsets;
+}
+
+function putLong(view: DataView, at: number, value: number): void {
+  view.setInt32(at, value, true);
+  view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
 }
 
 function setBigEndian(view: DataView, at: number, sizeBytes: number, value: bigint): void {

@@ -19,6 +19,7 @@ export function dictionaryOf(view: DataView, offsets: Int32Array): Dictionary | 
   const count = offsets.length - 1;
   const firsts = new Int32Array(Math.min(count >> 1, MAX_ENTRIES));
   if (firsts.length === 0) return undefined;
+  if (areAllEqual(view, offsets)) return { firsts: Int32Array.of(0), indexes: new Int32Array(count) };
   const shift = Math.clz32(2 * firsts.length - 1);
   // An entry's number plus 1, or 0 in a free slot.
   const slots = new Uint16Array(2 ** (32 - shift));
@@ -40,6 +41,12 @@ export function dictionaryOf(view: DataView, offsets: Int32Array): Dictionary | 
     indexes[i] = slots[slot]! - 1;
   }
   return { firsts: firsts.subarray(0, size), indexes };
+}
+
+/** They are if moving the bytes by the first value's size changes none of them. */
+function areAllEqual({ buffer, byteOffset }: DataView, offsets: Int32Array): boolean {
+  const bytes = Buffer.from(buffer, byteOffset, offsets.at(-1));
+  return bytes.subarray(offsets[1]).equals(bytes.subarray(0, -offsets[1]!));
 }
 
 /** A value has at least four bytes. Its last four may overlap those before. */
