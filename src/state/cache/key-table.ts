@@ -10,6 +10,8 @@ const META = 0;
 const HASH = 1;
 /** Holds a short key inline, or the offset of a longer key in the arena. */
 const KEY = 2;
+/** With a longer key, and in a free row: how many words of the arena the row has. */
+const KEY_ROOM = 3;
 const INLINE_KEY_WORDS = 2;
 const HEADER_DOUBLES = 2;
 
@@ -169,14 +171,19 @@ export class KeyTable {
   insert(key: Key): number {
     if (this.size * 4 >= this.index.length) this.growIndex();
     const isInline = key.length <= INLINE_KEY_WORDS;
-    const arenaAt = isInline ? 0 : this.allocateKey(key.length);
     const row = this.allocateRow();
     const { words } = this;
     const at = row * this.strideWords;
+    if (isInline) {
+      copyWords(key.words, key.at, key.length, words, at + KEY);
+    } else {
+      // A full cache replaces its keys all the time. Reusing their room spares it one new arena after another.
+      if (words[at + KEY_ROOM]! < key.length) this.allocateKey(at, key.length);
+      this.arenaLiveWords += key.length;
+      copyWords(key.words, key.at, key.length, this.arena, words[at + KEY]!);
+    }
     words[at + META] = key.length << 8;
     words[at + HASH] = key.hash;
-    words[at + KEY] = arenaAt;
-    copyWords(key.words, key.at, key.length, isInline ? words : this.arena, isInline ? at + KEY : arenaAt);
     link(this.index, key.hash, row + 1);
     this.size++;
     return row;
@@ -199,6 +206,7 @@ export class KeyTable {
     unlink(this.index, words[at + HASH]!, row + 1);
     const keyWords = words[at + META]! >>> 8;
     if (keyWords > INLINE_KEY_WORDS) this.arenaLiveWords -= keyWords;
+    else words[at + KEY_ROOM] = 0;
     words[at + META] = 0;
     const count = this.end - this.size--;
     if (count === this.free.length) this.free = grown(this.free, grownSize(count + 8));
@@ -250,14 +258,15 @@ export class KeyTable {
       this.words = grown(this.words, grownSize(this.end) * this.strideWords);
       this.numbers = new Float64Array(this.words.buffer);
     }
+    this.words[this.end * this.strideWords + META] = this.words[this.end * this.strideWords + KEY_ROOM] = 0;
     return this.end++;
   }
 
-  private allocateKey(length: number): number {
+  private allocateKey(at: number, length: number): void {
     if (this.arenaEnd + length > this.arena.length) this.repackArena(grownSize(this.arenaLiveWords + length));
-    this.arenaLiveWords += length;
+    this.words[at + KEY] = this.arenaEnd;
+    this.words[at + KEY_ROOM] = length;
     this.arenaEnd += length;
-    return this.arenaEnd - length;
   }
 
   /** Compacts the arena by copying only the keys of live rows to a new one. */
@@ -267,6 +276,7 @@ export class KeyTable {
     let end = 0;
     for (let at = 0; at < this.end * strideWords; at += strideWords) {
       const length = words[at + META]! >>> 8;
+      if (length === 0 || length > INLINE_KEY_WORDS) words[at + KEY_ROOM] = length;
       if (length <= INLINE_KEY_WORDS) continue;
       copyWords(this.arena, words[at + KEY]!, length, arena, end);
       words[at + KEY] = end;
