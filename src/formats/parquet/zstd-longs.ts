@@ -3,7 +3,7 @@
  *
  * Neighbouring integers mostly differ only in their low bytes. So each is one sequence: its low bytes as literals, and a
  * match of the rest at offset 8. A block whose sequences are all alike states them once, and takes no bits for them.
- * The frame is about as small as the library's, which takes many times as long, and any decoder reads it.
+ * Any decoder reads the frame. It may be up to about twice the size of the library's, which takes several times as long.
  */
 
 const MAGIC = 0xfd2fb528;
@@ -36,13 +36,17 @@ const RUN_BYTES = 2 * BLOCK_HEADER_BYTES + LONG_BYTES + LITERALS_HEADER_BYTES + 
 const MIN_LONGS = 256;
 /** Integers that would take more bytes each are left to the library, which may find other patterns in them. */
 const MAX_BYTES_EACH = 5.25;
+/** So are those of which this share equal the one before. It packs them much smaller, and in little time. */
+const MAX_SHARE_OF_REPEATS = 1 / 3;
 
-/** The integers are from `start` to the page's end. Undefined if too few of them share their high bytes. */
+/** The integers are from `start` to the page's end. Undefined if too few share their high bytes, or many repeat. */
 export function compressLongs(page: Uint8Array, start: number): Uint8Array | undefined {
   const count = (page.length - start) / LONG_BYTES;
   if (count < MIN_LONGS || start > MAX_PREFIX_BYTES) return undefined;
   const view = viewOf(page);
-  const sizes = sizesByLowBytes(view, start);
+  const counts = countsByDifferingBytes(view, start);
+  if (counts[0]! >= count * MAX_SHARE_OF_REPEATS) return undefined;
+  const sizes = sizesByLowBytes(counts, count);
   const sizeBytes = Math.min(...sizes);
   if (sizeBytes > count * MAX_BYTES_EACH) return undefined;
   const lowBytes = sizes.indexOf(sizeBytes) + 1;
@@ -140,14 +144,18 @@ function runIn(block: Buffer, offset: Offset): { count: number; lowBytes: number
   return isOurs ? { count, lowBytes } : undefined;
 }
 
-/** What the integers would take at most with one low byte, with two, and so on. */
-function sizesByLowBytes(view: DataView, start: number): number[] {
-  // For each number of bytes, how many integers differ from the one before in that many low bytes and no more.
+/** For each number of bytes, how many integers differ from the one before in that many low bytes and no more. */
+function countsByDifferingBytes(view: DataView, start: number): Int32Array {
   const counts = new Int32Array(LONG_BYTES + 1);
   for (let at = start + LONG_BYTES; at < view.byteLength; at += LONG_BYTES) counts[differingBytes(view, at)]!++;
+  return counts;
+}
+
+/** What the integers would take at most with one low byte, with two, and so on. */
+function sizesByLowBytes(counts: Int32Array, total: number): number[] {
   return Array.from({ length: MAX_LOW_BYTES }, (_, i) => {
     const runs = counts.subarray(i + 2).reduce((sum, count) => sum + count, 1);
-    return ((view.byteLength - start) / LONG_BYTES) * (i + 1) + runs * RUN_BYTES;
+    return total * (i + 1) + runs * RUN_BYTES;
   });
 }
 

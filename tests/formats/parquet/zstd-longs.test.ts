@@ -48,9 +48,12 @@ test.each([
   expect(compressLongs(pageOf(Uint8Array.of(), 16_384, longAt), 0)!.length / 16_384).toBeLessThan(mostBytes);
 });
 
-test('integers that share no high bytes are left to the library', () => {
-  const page = pageOf(Uint8Array.of(), 1000, (i) => noise(i, 20) - 2n ** 19n);
-  expect(compressLongs(page, 0)).toBeUndefined();
+test.each([
+  ['integers that share no high bytes', (i: number) => noise(i, 20) - 2n ** 19n],
+  ['times that repeat', (i: number) => 1_700_000_000_000n + 1000n * BigInt(i >> 1)],
+  ['amounts that are mostly 0', (i: number) => (i % 5 === 0 ? noise(i, 30) : 0n)],
+])('%s are left to the library', (_, longAt) => {
+  expect(compressLongs(pageOf(Uint8Array.of(), 1000, longAt), 0)).toBeUndefined();
 });
 
 test('a frame with a changed bit, or cut short, is left to the library or read as that reads it', () => {
