@@ -7,9 +7,9 @@ function isFormula(text: string): boolean {
   return FORMULA.test(text) && !SIGNED_NUMBER.test(text);
 }
 
-/** For the name of a column, which a reader finds by guarding the name that it wants. */
-export function guarded(name: string): string {
-  return isFormula(name) ? `'${name}` : name;
+/** For text whose guard no reader takes off: a column's name, or a cell of a file whose header cannot be marked. */
+export function guarded(text: string): string {
+  return isFormula(text) ? `'${text}` : text;
 }
 
 /** Whether a cell gets a `'`. A formula that has some already gets one more, so that taking one off is always right. */

@@ -11,7 +11,7 @@ import { generateWithCells } from '../write/cell-code.js';
 import { LineCode } from '../write/line-code.js';
 import { instantPutter, putNumber } from '../write/numerals.js';
 import { FORMULA, guarded, needsGuard } from './formulas.js';
-import { markedHeader, NEEDS_QUOTES, quoted } from './marked-header.js';
+import { markedHeader, markedName, NEEDS_QUOTES, quoted } from './marked-header.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -43,8 +43,6 @@ export interface CsvLines {
   readonly markedHeader: string;
   /** Whether such a line has been made since the last call. */
   takeNeedsMark(): boolean;
-  /** Set if the columns' names cannot bear the mark. It throws for a record that would then be read back as another. */
-  readonly checkUnmarked: ((record: unknown) => void) | undefined;
   lineOf(record: unknown): string;
   /** Adds what `lineOf` gives, with code that is generated for the columns. */
   readonly addLine: AddRecord;
@@ -61,7 +59,7 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
   const inQuotesIfNeeded = (text: string): string => (text === nullAs || NEEDS_QUOTES.test(text) ? quoted(text) : text);
   const names = columns.map(({ name }) => (escapes ? guarded(name) : name));
   const header = hasHeader ? `${names.map(inQuotesIfNeeded).join(separator)}\n` : '';
-  const marked = hasHeader ? markedHeader(names, separator, formulas) : '';
+  const isGuardTakenOff = hasHeader && markedName(names, formulas) !== -1;
   const isText = ({ name, type }: ColumnSpec): boolean => type.kind === 'string' && name !== ownColumn;
   const looksNull = (column: ColumnSpec, text: string): boolean => text === '' && nullAs === '' && column.isNullable;
 
@@ -69,15 +67,8 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
   const spellText = (column: ColumnSpec, text: string): string => {
     const isGuarded = (escapes || text.startsWith("'")) && needsGuard(text);
     needsMark ||= isGuarded || looksNull(column, text) || text.includes('\n') || text.includes('\r');
-    return inQuotesIfNeeded(isGuarded && escapes ? `'${text}` : text);
-  };
-  const checkUnmarked = (record: unknown): void => {
-    for (const column of columns.filter(isText)) {
-      const text = cellOf(column, record) as string | null;
-      if (text === null) continue;
-      if (looksNull(column, text)) throw unmarkable(column, text, "set nullAs: '\\\\N'");
-      if (escapes && needsGuard(text)) throw unmarkable(column, text, "set formulas: 'keep'");
-    }
+    if (!isGuarded || !escapes) return inQuotesIfNeeded(text);
+    return quoted(isGuardTakenOff ? `'${text}` : guarded(text));
   };
   const mayBeDoubtful = (column: ColumnSpec): boolean => separator === ';' && mayHaveThreeDecimals(column);
   const spellers = columns.map((column): Spell => {
@@ -116,13 +107,12 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
       (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${line.whole(adding.join('\n'))} }`,
     ),
     header,
-    markedHeader: marked ?? header,
+    markedHeader: hasHeader ? markedHeader(names, separator, formulas) : '',
     takeNeedsMark() {
       const needed = needsMark;
       needsMark = false;
       return needed;
     },
-    checkUnmarked: marked === undefined ? checkUnmarked : undefined,
     lineOf(record) {
       let line = '';
       for (let i = 0; i < columns.length; i++) {
@@ -160,13 +150,6 @@ function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {
 function epochText(timeMs: number, unitMs: number): string {
   if (Math.abs(timeMs) < YEAR_10000_MS) return String(timeMs / unitMs);
   return `${timeMs < 0 ? '-' : '+'}0${Math.abs(timeMs) / unitMs}`;
-}
-
-function unmarkable({ name }: ColumnSpec, text: string, fix: string): MillraceError {
-  return new MillraceError(
-    `The column ${show(name)} holds ${show(text)}, which csv() can read back only from a file whose header is marked, ` +
-      `and too many names in this one need quotes for that. Give the columns names without punctuation, or ${fix}.`,
-  );
 }
 
 function checkNullAs(nullAs: unknown, columns: readonly ColumnSpec[]): string {

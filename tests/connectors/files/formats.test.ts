@@ -114,7 +114,7 @@ test('text that a spreadsheet would run is escaped, and numbers are not', async 
     texts.map((text) => ({ '=t': text, n: -1 })),
   );
   const cells = ['=1+1', '+A1', '-1+A1', '@SUM(A1)', ' =1', '\t1', '＝1'].map((text) => `"'${text}"`);
-  expect(textsIn(dir)).toEqual([`"'=t",n\n${[...cells, '"a;=1"', '-12.5', 'a=b'].join(',-1\n')},-1\n`]);
+  expect(textsIn(dir)).toEqual([`'=t,"n"\n${[...cells, '"a;=1"', '-12.5', 'a=b'].join(',-1\n')},-1\n`]);
 });
 
 test('a CSV file may go without a header, and without the fields that are not declared', async () => {

@@ -108,11 +108,47 @@ test.each(['a,b\n', '"a","b"\n', '"a",b\r\n', 'title\n"a",b\n', '"a", b\n'])(
   },
 );
 
-test('text that needs the mark is refused if the names cannot bear it', () => {
-  const { check } = files('out', { format: 'csv', columns: { 'a,b': 'string?', c: 'string' } });
-  expect(check({ 'a,b': '', c: 'x' })).toMatch(/column 'a,b' holds ''.*set nullAs/);
-  expect(check({ 'a,b': null, c: '=1' })).toMatch(/column 'c' holds '=1'.*set formulas/);
-  expect(check({ 'a,b': 'x', c: '' })).toBeUndefined();
+test.each([
+  ['"Order ID",b', 'Order ID', 'b'],
+  ['a,"Created At"', 'a', 'Created At'],
+  ['"Größe",e-mail', 'Größe', 'e-mail'],
+  [`"Buyer's",b`, "Buyer's", 'b'],
+  ['"a_name_of_over_24_characters",b', 'a_name_of_over_24_characters', 'b'],
+])('the header %s is not marked, since some programs quote such a name', (header, a, b) => {
+  const path = join(temporaryFolder(), 'other.csv');
+  writeFileSync(path, `${header}\n1,""\n2,"'+49 30"\n3,"x\n4,y"\n`);
+  expect(readAll(csv(path, { [a]: 'int', [b]: 'string?' }))).toMatchObject({
+    records: [{ [b]: null }, { [b]: "'+49 30" }],
+    rejects: [{ message: expect.stringContaining('look like a whole row') }],
+  });
+});
+
+test.each([
+  ['escape', ['Order ID', 'b']],
+  ['escape', ['Order ID', 'Price ($)']],
+  ['escape', ['名前', '住所']],
+  ['keep', ['Order ID', 'Created At']],
+  ['keep', ['a', 'b', 'Created At']],
+] as const)('with formulas: %j, the names %j bear the mark', (formulas, names) => {
+  const columns = Object.fromEntries(names.map((name) => [name, 'string?' as const]));
+  const rows = ['', '=1', "'=1"].map((text) => Object.fromEntries(names.map((name) => [name, text])));
+  return expectBack(
+    rows,
+    (dir) => files(dir, { format: 'csv', columns, formulas }),
+    (path) => csv(path, columns),
+  );
+});
+
+test.each([
+  ['names that cannot bear the mark', true, '"a,b",c\n'],
+  ['no header', false, ''],
+])("with %s, every record is written, and text that has a ' gets no other", async (_, header, head) => {
+  const dir = temporaryFolder();
+  const sink = files(dir, { format: 'csv', columns: { 'a,b': 'string?', c: 'string' }, header });
+  const rows = ['@ann', "'=1"].map((c) => ({ 'a,b': '', c }));
+  expect(rows.map(sink.check)).toEqual([undefined, undefined]);
+  await publish(sink, rows);
+  expect(textsIn(dir)).toEqual([`${head}"","'@ann"\n"","'=1"\n`]);
 });
 
 test('what files() writes as JSON Lines, jsonl() reads back equal by its columns', () => {

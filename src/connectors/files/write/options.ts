@@ -91,7 +91,6 @@ export function settingsOf(options: FilesOptions, isTable: boolean = false): Set
       try {
         partitionOf(record);
         checkCells(record);
-        lines?.checkUnmarked?.(record);
         return undefined;
       } catch (error) {
         if (error instanceof MillraceError) return error.problem;
