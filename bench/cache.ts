@@ -1,6 +1,6 @@
 /** Keeps answers and input files between runs, outside the repository. The folder can be deleted at any time. */
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createReadStream, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 
@@ -31,4 +31,9 @@ export async function cachedFile({ name, sources }: Entry, write: (file: string)
 export async function cachedJson<T>(entry: Entry, compute: () => Promise<T>): Promise<T> {
   const file = await cachedFile(entry, async (partial) => writeFileSync(partial, JSON.stringify(await compute())));
   return JSON.parse(readFileSync(file, 'utf8')) as T;
+}
+
+/** Reads a file, so that the system has it in memory for whichever engine goes first. */
+export async function warmFile(path: string): Promise<void> {
+  for await (const _ of createReadStream(path, { highWaterMark: 2 ** 22 }));
 }

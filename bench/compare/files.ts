@@ -1,4 +1,5 @@
 /** Jobs that read a file and write one, through `millrace run`, in DuckDB and in Flink. */
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { JobProcess, ROOT } from '../../tests/harness/job-process.js';
@@ -31,6 +32,7 @@ async function secondsOf(
   const input = await duckDb.inputOf(job, rows);
   const timed = async (engine: string, run: Peer) => {
     const out = scratchFolder();
+    await warmFile(input);
     const startedAt = performance.now();
     const seconds = (await run(job, input, out)) ?? Math.round(performance.now() - startedAt) / 1000;
     const digest = await duckDb.digestOf(job, out);

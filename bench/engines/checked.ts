@@ -45,7 +45,9 @@ export async function runChecked(trial: Trial): Promise<Result> {
   const expected = await answerTo(trial);
   const run = trial.engine === 'flink' ? runFlink : runMillrace;
   const sql = trial.engine === 'flink' ? (trial.sql ?? SQL_TWINS[trial.workload]?.[0]) : undefined;
-  const result = checked(await run({ ...trial, sql, input: await inputOf(trial) }), expected);
+  const input = await inputOf(trial);
+  if (input !== undefined) await warmFile(input);
+  const result = checked(await run({ ...trial, sql, input }), expected);
   if (trial.input === undefined && result.events !== trial.events) throw miscounted('events', result);
   if (trial.warmUpEvents !== undefined && result.latency?.samples !== trial.events - trial.warmUpEvents)
     throw miscounted('latencies', result);

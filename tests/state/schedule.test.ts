@@ -64,6 +64,15 @@ it('a cleaner without a TTL keeps few expired rows, looks at each row a few time
     most = Math.max(most, table.entries);
   }
   expect([most <= 2010, walks <= 25]).toEqual([true, true]);
+  // The outlier goes, and a trickle of writes must not keep the rest.
+  table.delete(table.find(keyOf(5)));
+  for (let now = 20_000; now < 200_000; now += 100) {
+    const row = table.create(keyOf(now));
+    table.setColumn(row, 0, Number.NaN);
+    setDeadline(keyOf(now), row, now + 1000);
+    while (cleaner.step(now));
+    if (now === 110_000) expect(table.entries).toBeLessThan(25);
+  }
   while (cleaner.step(DAY_MS));
   expect(table.entries).toBe(0);
 });

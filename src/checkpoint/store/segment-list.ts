@@ -53,16 +53,16 @@ export class SegmentList {
 
   /**
    * The oldest stretch is merged whole once its later segments weigh twice the first, in bytes or in entries, which
-   * keeps the work in proportion to the changes. Spilled state is large, so for it they need only match the first.
-   * In a long list, the longest stretch is merged from the first segment
-   * that those after it outweigh. A checkpoint with no changes (`isAtRest`) merges sooner, and merges small segments
-   * too: most of their entries may be dead, and no later change may come to trigger a merge.
+   * keeps the work in proportion to the changes. Spilled state is large, so for it two thirds of the first are enough.
+   * In a long list, the longest stretch is merged from the first segment that those after it outweigh.
+   * A checkpoint with no changes (`isAtRest`) merges sooner, and merges small segments too: most of their entries may be
+   * dead, and no later change may come to trigger a merge.
    */
   beginMerge(isAtRest: boolean): Merge | undefined {
     const stretches = this.stretches();
     const [oldest = []] = stretches;
     const isLarge = oldest.some(({ ref }) => ref.sizeBytes > SMALL_BYTES);
-    const times = oldest[0]?.zone === 'stored' ? 1 : 2;
+    const times = oldest[0]?.zone === 'stored' ? 2 / 3 : 2;
     const isDue = isAtRest ? firstOutweighed(oldest, 1 / 2) === 0 : isLarge && firstOutweighed(oldest, times) === 0;
     // While each checkpoint replaces the last, that frees the deletions without a merge.
     const holdsDead = oldest[0]?.isMostlyDead && (isAtRest || this.listed.length > 1);

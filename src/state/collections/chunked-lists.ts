@@ -16,6 +16,8 @@ export type Visit = (item: ListCursor) => void;
 const NO_ITEMS: readonly never[] = [];
 const CHUNK_ITEMS = 64;
 const CHUNK_BYTES = 4096;
+/** Version 2 of the segments has other floors in lists that expire lazily. They are whole times, so this sets ours apart. */
+const KEPT_BELOW_MS = 0.25;
 
 // The columns of a list's own row, whose object is its newest chunk.
 /** Older chunks are numbered from here up to `END`. Some may have been emptied, and are gone. */
@@ -82,12 +84,12 @@ export class ChunkedLists {
 
   /**
    * Removes items some time after their stamps, so a reader that could see those must `settle` the list first. As with a
-   * timer, an item that is pushed behind the watermark stays until that rises. The list's floor holds that watermark.
+   * timer, an item that is pushed behind the watermark stays until that rises. The list's floor stands for that watermark.
    */
   expireLazilyOn(deadlines: Deadlines): void {
     this.setInternalTimer = deadlines.register(this.heads, INTERNAL_TIMER, (key, row, passed) => {
-      const floor = this.heads.column(row, FLOOR);
-      if (floor >= passed) this.setInternalTimer!(key, row, floor + 1);
+      const keptAt = this.heads.column(row, FLOOR) + KEPT_BELOW_MS;
+      if (keptAt >= passed) this.setInternalTimer!(key, row, keptAt + 1);
       else this.dropThrough(key, row, passed, remove);
     });
   }
@@ -95,14 +97,15 @@ export class ChunkedLists {
   /** Removes the items that had expired when the watermark rose to this one. */
   settle(key: Key, watermark: number): void {
     const row = this.heads.find(key);
-    if (row >= 0 && this.heads.column(row, FLOOR) !== watermark) this.dropThrough(key, row, watermark, remove);
+    if (row >= 0 && this.heads.column(row, FLOOR) !== watermark - KEPT_BELOW_MS)
+      this.dropThrough(key, row, watermark, remove);
   }
 
   /** Says that the list has been settled, and keeps what has been pushed since until the watermark rises. */
   keepAt(key: Key, watermark: number): void {
     const row = this.heads.find(key);
     if (row < 0) return;
-    this.heads.setColumn(row, FLOOR, watermark);
+    this.heads.setColumn(row, FLOOR, watermark - KEPT_BELOW_MS);
     this.heads.changed(row);
   }
 

@@ -45,7 +45,7 @@ export class Cleaner {
 
   /**
    * Deadlines that are looked at up to a part of `ttlMs` late. Without a TTL, that is once the table has had enough writes
-   * to pay for a walk, or all its deadlines have passed. Their handlers get the time that has passed.
+   * to pay for a walk, or about half of its deadlines have passed. Their handlers get the time that has passed.
    */
   deadlinesOf(ttlMs?: number): Deadlines {
     return {
@@ -57,7 +57,7 @@ export class Cleaner {
           if (table.column(row, column) <= dueAt) return;
           table.setColumn(row, column, dueAt);
           table.changed(row);
-          chore.note(dueAt);
+          if (dueAt < chore.earliest) chore.earliest = dueAt;
         };
       },
     };
@@ -98,7 +98,8 @@ class Expiring implements Chore {
   earliest = -Number.MAX_VALUE;
   /** How often a deadline has been set since the last walk. */
   writes = 0;
-  private latest = -Number.MAX_VALUE;
+  /** The mean of the deadlines that the last walk left. */
+  private usual = -Infinity;
   private walkedAt = -Infinity;
 
   constructor(
@@ -110,14 +111,9 @@ class Expiring implements Chore {
 
   get dueAt(): number {
     if (this.ttlMs === undefined)
-      return this.writes >= this.table.entries * WRITTEN_SHARE ? this.earliest : Math.max(this.earliest, this.latest);
+      return this.writes >= this.table.entries * WRITTEN_SHARE ? this.earliest : Math.max(this.earliest, this.usual);
     const share = TTL_SHARE * Math.min(Math.max(this.table.entries - 1, 0) / SMALL_ENTRIES, 1);
     return Math.max(this.earliest, this.walkedAt + this.ttlMs * share);
-  }
-
-  note(dueAt: number): void {
-    if (dueAt < this.earliest) this.earliest = dueAt;
-    if (dueAt > this.latest) this.latest = dueAt;
   }
 
   *walk(passed: number): Generator<number> {
@@ -125,8 +121,15 @@ class Expiring implements Chore {
     const [view, key] = [new Key(), new Key()];
     this.walkedAt = passed;
     this.earliest = Infinity;
+    let [left, leftMs] = [0, 0];
+    const note = (dueAt: number): void => {
+      if (!(dueAt > passed)) return;
+      if (dueAt < this.earliest) this.earliest = dueAt;
+      left++;
+      leftMs += dueAt - passed;
+    };
     const isDue = (dueAt: number): boolean => {
-      if (dueAt > passed) this.note(dueAt);
+      note(dueAt);
       // A row without a deadline, which version 2 of the segments may have, gets one from its handler.
       return !(dueAt > passed);
     };
@@ -135,9 +138,11 @@ class Expiring implements Chore {
         table.setColumn(row, column, Number.NaN);
         table.changed(row);
         this.handle(key.copyOf(table.rows.keyOf(row, view)), row, passed);
+        if (table.holdsValue(row)) note(table.column(row, column));
       }
       yield row;
     }
     this.writes = 0;
+    this.usual = passed + leftMs / Math.max(left, 1);
   }
 }
