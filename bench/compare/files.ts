@@ -3,6 +3,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { JobProcess, ROOT } from '../../tests/harness/job-process.js';
+import { warmFile } from '../cache.js';
 import { scratchFolder } from '../engines/scratch.js';
 import { figure, median } from '../figures.js';
 import type { DuckDb } from '../files/duckdb.js';

@@ -1,7 +1,7 @@
 /** Runs a workload on either engine, and holds its result against the plain loop's. */
 
 import type { Answer } from '../answer.js';
-import { cachedFile, cachedJson } from '../cache.js';
+import { cachedFile, cachedJson, warmFile } from '../cache.js';
 import { mostEventsOf, SQL_TWINS } from '../catalog.js';
 import { expectedOf, writeViews } from '../expected.js';
 import { runFlink } from './flink.js';
