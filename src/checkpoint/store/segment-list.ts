@@ -3,6 +3,7 @@ import type { SegmentRef, WriteBackStage } from '../../state/stores/partition-st
 /** Up to this many segments, small ones are not worth merging. */
 const FEW_SEGMENTS = 16;
 const SMALL_BYTES = 1024 * 1024;
+const SHRUNK_SHARE = 0.7;
 
 interface Listed {
   readonly ref: SegmentRef;
@@ -11,6 +12,8 @@ interface Listed {
   isMerging: boolean;
   /** True if the segment replaced all older ones and is mostly deletions, which merging it alone would free. */
   readonly isMostlyDead?: boolean;
+  /** True if the segment is a merge that is much smaller than its inputs. */
+  readonly hasShrunk?: boolean;
 }
 
 /** Some consecutive segments that are being merged. */
@@ -53,7 +56,8 @@ export class SegmentList {
 
   /**
    * The oldest stretch is merged whole once its later segments weigh twice the first, in bytes or in entries, which
-   * keeps the work in proportion to the changes. Spilled state is large, so for it two thirds of the first are enough.
+   * keeps the work in proportion to the changes. Spilled state is large, so for it they need only match the first,
+   * or two thirds of it if merges have been freeing room.
    * In a long list, the longest stretch is merged from the first segment that those after it outweigh.
    * A checkpoint with no changes (`isAtRest`) merges sooner, and merges small segments too: most of their entries may be
    * dead, and no later change may come to trigger a merge.
@@ -62,7 +66,7 @@ export class SegmentList {
     const stretches = this.stretches();
     const [oldest = []] = stretches;
     const isLarge = oldest.some(({ ref }) => ref.sizeBytes > SMALL_BYTES);
-    const times = oldest[0]?.zone === 'stored' ? 2 / 3 : 2;
+    const times = oldest[0]?.zone === 'stored' ? (oldest[0].hasShrunk ? 2 / 3 : 1) : 2;
     const isDue = isAtRest ? firstOutweighed(oldest, 1 / 2) === 0 : isLarge && firstOutweighed(oldest, times) === 0;
     // While each checkpoint replaces the last, that frees the deletions without a merge.
     const holdsDead = oldest[0]?.isMostlyDead && (isAtRest || this.listed.length > 1);
@@ -96,7 +100,8 @@ export class SegmentList {
         for (const each of members) each.isMerging = false;
         const at = listed.indexOf(first);
         if (result === undefined || at < 0) return;
-        listed.splice(at, members.length, { ref: result, zone: first.zone, isMerging: false });
+        const hasShrunk = result.sizeBytes < members.reduce((sum, { ref }) => sum + ref.sizeBytes, 0) * SHRUNK_SHARE;
+        listed.splice(at, members.length, { ref: result, zone: first.zone, isMerging: false, hasShrunk });
       },
     };
   }
