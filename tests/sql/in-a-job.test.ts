@@ -324,27 +324,3 @@ test.each([
   const build = (orders, flow) => query(relation(flow.input('untimed', { time: 'at' }), COLUMNS), orders).toStream('q');
   await expect(rowsOf(build, [])).rejects.toThrow('the `time` of its relation()');
 });
-
-test('MIN and MAX after a join give every change that a naive model does, though most records skip the shuffle', async () => {
-  const simulation = simulated((orders) =>
-    sql`SELECT a.shop, MIN(b.cents) AS low, MAX(b.id) AS high
-      FROM ${orders} a JOIN ${orders} b ON a.id = b.id GROUP BY a.shop`.changes('q'),
-  );
-  const rows = new Map();
-  for (let i = 0; i < 120; i++) {
-    const id = i % 9 === 0 ? 2n ** 60n + BigInt((i * 7) % 120) : (i * 53) % 127;
-    const order = { id, shop: `shop ${i % 9}`, cents: i < 12 || i % 5 === 0 ? null : (i * 31) % 47, at: i };
-    const before = rows.get(order.shop);
-    const lows = [before?.low, order.cents].filter((cents) => typeof cents === 'number');
-    const after = {
-      shop: order.shop,
-      low: lows.length > 0 ? Math.min(...lows) : null,
-      high: before?.high > id ? before.high : id,
-    };
-    rows.set(order.shop, after);
-    simulation.ports.orders.push(order);
-    await simulation.advanceTo(NOW);
-    const isChanged = before?.low !== after.low || before?.high !== after.high;
-    expect(simulation.ports.out.take().map((change) => change.after)).toEqual(isChanged ? [after] : []);
-  }
-});

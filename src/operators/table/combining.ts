@@ -4,7 +4,6 @@ import type { Partitioning } from '../../plan/descriptor.js';
 import { originsOf, type Route } from '../../plan/logical.js';
 import { takeOnlyNumbers } from '../shared/aggregates.js';
 import { Combiner } from '../window/aligned/combiner.js';
-import { ExtremesFilter } from './extremes-filter.js';
 import { FINAL_OUTPUT } from './final-rows.js';
 import type { TableStep } from './step.js';
 
@@ -27,11 +26,6 @@ export function combinerOf(step: TableStep, readers: readonly { route: Route }[]
   if (merge.kind !== 'aggregate' || order !== 'arrival' || ttl !== undefined || keptIn !== undefined) return undefined;
   const givesOnlyFinalRows = readers.length > 0 && readers.every(({ route }) => route.output === FINAL_OUTPUT);
   const isPushed = [...originsOf(step)].some((origin) => origin.kind === 'source' && origin.isInput);
-  if ((mergesChanges || givesOnlyFinalRows) && !isPushed && takeOnlyNumbers(merge.columns))
-    return (options) => new Combiner(merge.columns, ALL_TIME, options);
-  const areExtremes = Object.values(merge.columns).every(({ kind }) => kind === 'min' || kind === 'max');
-  // Only an edge without a combiner keeps the order of a file that all workers read.
-  const isFromKeyedSteps = step.inputs.every(({ from }) => from.kind === 'keyed' && from.key.length > 0);
-  if (!step.ignoresRepeats || !areExtremes || !isFromKeyedSteps) return undefined;
-  return (options) => new ExtremesFilter(merge.columns, options);
+  if (!(mergesChanges || givesOnlyFinalRows) || isPushed || !takeOnlyNumbers(merge.columns)) return undefined;
+  return (options) => new Combiner(merge.columns, ALL_TIME, options);
 }

@@ -48,8 +48,6 @@ export interface TableStep extends OperatorStep, VersionSpec {
   readonly keptIn?: TableLink | undefined;
   /** Set if one change may stand for all of a key's records since the last checkpoint. */
   mergesChanges?: boolean;
-  /** Set if no reader needs a change that leaves the row as it was. */
-  ignoresRepeats?: boolean;
 }
 
 /** One change of a row. The record also has the row's key fields. */

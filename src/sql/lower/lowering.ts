@@ -21,7 +21,6 @@ import {
   projected,
   projectedUpdates,
   type Records,
-  realUpdatesOf,
   retimed,
   through,
   updatesOf,
@@ -80,7 +79,7 @@ export class Lowering {
     if (this.ttlMs !== undefined)
       return through(updatesOf(table), 'filter', this.id, ({ after }: Row) => after !== undefined);
     if (changes === 'last') return this.finalUpdatesOf(table);
-    return changes === 'merged' ? mergedUpdatesOf(table) : realUpdatesOf(table);
+    return changes === 'merged' ? mergedUpdatesOf(table) : updatesOf(table);
   }
 
   finalUpdatesOf(table: AnyTable): Records {

@@ -41,12 +41,6 @@ export function updatesOf(table: AnyTable): Records {
   return recordsOf(TableBuilder.changesOf(table as unknown as TableBuilder));
 }
 
-/** `projectedUpdates` drops an update that changes nothing, so the table need not make one. */
-export function realUpdatesOf(table: AnyTable): Records {
-  TableBuilder.stepOf(table as unknown as TableBuilder).ignoresRepeats = true;
-  return updatesOf(table);
-}
-
 export function mergedUpdatesOf(table: AnyTable): Records {
   TableBuilder.stepOf(table as unknown as TableBuilder).mergesChanges = true;
   return updatesOf(table);
