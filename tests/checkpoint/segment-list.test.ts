@@ -14,3 +14,15 @@ test.each([
 test('a partition at rest is not rewritten for a few changes', () => {
   expect(new SegmentList([segment(1_000_000, 5e7), segment(100_000, 5e6)]).beginMerge(true)).toBeUndefined();
 });
+
+test.each([
+  ['sooner if the last merge freed room', 5e7, true],
+  ['no sooner while the state only grows', 1e8, false],
+])('spilled state is compacted %s', (_, mergedBytes, isDue) => {
+  const list = new SegmentList([segment(1000, 5e7), segment(1000, 5e7)].map((ref) => ({ ...ref, isStored: true })));
+  list.beginMerge(false)!.end(segment(1000, mergedBytes));
+  list.add(segment(700, mergedBytes * 0.7));
+  list.noteWriteBack('begun');
+  list.noteWriteBack('ended');
+  expect(list.beginMerge(false) !== undefined).toBe(isDue);
+});
