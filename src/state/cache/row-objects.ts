@@ -34,7 +34,7 @@ export class RowObjects {
   private readonly pages = new RowPages((row, place) => {
     this.places[row] = place + 1;
   });
-  private readonly live: (Live | undefined)[] = [];
+  private live: (Live | undefined)[] = [];
   private liveBytes = 0;
 
   constructor(private readonly format: ObjectFormat) {}
@@ -113,6 +113,20 @@ export class RowObjects {
     const { words } = other.pages.pageOf(place);
     const at = offsetOf(place);
     this.put(row, words, at + BODY, words[at + SIZE]!, words[at + USED]!);
+  }
+
+  /** Gives each object to its row's new number, which is at the old one in `numbers`. No value is copied. */
+  renumber(numbers: Int32Array, rows: number): void {
+    const { places, live } = this;
+    this.places = places.length === 0 ? NO_PLACES : new Int32Array(rows);
+    for (let from = 0; from < places.length; from++) {
+      if (places[from] === 0) continue;
+      this.places[numbers[from]!] = places[from]!;
+      this.pages.setOwner((places[from]! - 1) | 0, numbers[from]!);
+    }
+    this.live = [];
+    this.liveBytes = 0;
+    for (const [from, each] of live.entries()) if (each !== undefined) this.keepLive(numbers[from]!, each);
   }
 
   clear(row: number): void {

@@ -84,6 +84,10 @@ export class RowPages {
     return (number << PAGE_BITS) | at;
   }
 
+  setOwner(place: number, owner: number): void {
+    this.pageOf(place).words[offsetOf(place) + OWNER] = owner;
+  }
+
   /** It may move other values. */
   free(place: number): void {
     const page = this.pageOf(place);

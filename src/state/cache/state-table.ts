@@ -65,7 +65,7 @@ export class StateTable implements TableId {
   readonly hand: EvictionHand = new EvictionHand();
 
   private pins = 0;
-  private objects: RowObjects;
+  private readonly objects: RowObjects;
   /** Rows changed since the last barrier. */
   private dirty = new RowSet();
   /** Rows changed before the last barrier, and not yet in the log. */
@@ -374,10 +374,10 @@ export class StateTable implements TableId {
 
   /** Gives memory back if no more than that share of the rows is in use. It renumbers rows, so no capture may be running. */
   shrink(usedShare: number): void {
-    const { rows: old, objects, dirty } = this;
+    const { rows: old, dirty } = this;
     if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size > old.end * usedShare) return;
     this.rows = new KeyTable(old.width, old.size);
-    this.objects = new RowObjects(this.format);
+    const numbers = new Int32Array(old.end);
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
     this.hand.forgetRows();
@@ -388,9 +388,9 @@ export class StateTable implements TableId {
       this.rows.numbers.set(old.numbers.subarray(columnsAt, columnsAt + old.width), this.rows.columnsOf(row));
       this.rows.changeFlags(row, 0, old.flagsOf(from));
       if (dirty.has(from)) this.dirty.add(row);
-      if (this.hasObject(row)) this.objects.adopt(row, objects, from);
+      numbers[from] = row;
     }
-    objects.release();
+    this.objects.renumber(numbers, old.size);
     this.account();
   }
 
