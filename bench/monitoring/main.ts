@@ -34,6 +34,7 @@ async function watched(seconds: number): Promise<object> {
   const totals = [false, true].map(() => ({ records: 0, seconds: 0, browserSeconds: 0 }));
   for (let turn = 0; turn < 2 * Math.ceil((seconds * 1000) / TURN_MS / 2); turn++) {
     const isOpen = turn % 2 === 1;
+    assert.ok(app.status().recordsIn < params.events, 'The job has used up its events. Lower --seconds.');
     await page.goto(isOpen ? url : 'about:blank');
     await setTimeout(SETTLE_MS);
     const before = { browser: await browserSeconds(), records: app.status().recordsIn, at: performance.now() };
@@ -69,7 +70,7 @@ async function idle(waits: Waits, seconds: number): Promise<object> {
 const { mode, seconds } = parsedOrExit(USAGE, () => {
   const { values, positionals } = parseArgs({ allowPositionals: true, options: { seconds: TEXT } });
   const mode = oneOf(['watched', 'idle'], positionals.join(' '));
-  return { mode, seconds: wholeNumber('seconds', values.seconds ?? (mode === 'idle' ? 30 : 160)) };
+  return { mode, seconds: wholeNumber('seconds', values.seconds ?? (mode === 'idle' ? 30 : 64)) };
 });
 if (mode === 'watched') console.log(JSON.stringify(await watched(seconds)));
 for (const waits of mode === 'idle' ? (['for pushes', 'for a file, with time following the clock'] as const) : []) {
