@@ -1,4 +1,4 @@
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { range, reaches } from '../runtime/recovery/runs.js';
@@ -53,11 +53,16 @@ test('it is refused if those pushes have been trimmed, until they are discarded'
   await app.savepoint(from);
   await app.ports.input.push({ key: 0, id: 1, pad: new Uint8Array(4 * MEGABYTE) });
   await app.ports.input.push(pushed(2, 1));
-  await reaches(app, () => logFilesIn(host.logFolder('input', 'in')).length === 1);
+  const log = host.logFolder('input', 'in');
+  await reaches(app, () => !logFilesIn(log).includes('0.log'));
   await app.stop();
 
+  // The last push is trimmed too if no checkpoint fell between the two.
+  const lost = existsSync(join(log, '3.start')) ? 'records 2 to 3' : 'record 2';
   const before = contentsOf(host.dir);
-  await expect(host.start({ from })).rejects.toThrow(/record 2\b.*another `dir`.*discard: \['in', 'out'\]/s);
+  await expect(host.start({ from })).rejects.toThrow(
+    new RegExp(`needs ${lost}, .*another \`dir\`.*discard: \\['in', 'out'\\]`, 's'),
+  );
   await expect(host.start({ from, discard: ['in'] })).rejects.toThrow(/never acknowledged.*discard: \['out'\]/s);
   expect(contentsOf(host.dir)).toEqual(before);
   const back = await host.start({ from, discard: ['in', 'out'] });
