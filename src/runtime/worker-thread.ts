@@ -22,6 +22,7 @@ import type { Plan } from '../plan/physical.js';
 import { answererOf } from '../ports/answers.js';
 import type { Answer, Query } from '../ports/queries.js';
 import { rehearseState } from '../state/cache/warm-up.js';
+import { expectCacheOf } from '../state/memory/arrays.js';
 import { LmdbStore } from '../state/stores/lmdb/store.js';
 import { NO_STORE } from '../state/stores/no-store.js';
 import { OwnStore, type StoreLink } from '../state/stores/own-store.js';
@@ -189,6 +190,7 @@ class WorkerService {
 export default async function runWorker(task: WorkerTask): Promise<void> {
   markWorkerThread();
   rehearseState();
+  expectCacheOf(task.settings.cacheBytes);
   const service = new WorkerService(task);
   serve(service, task.control, () => service.worker);
   await once(task.control, 'close');

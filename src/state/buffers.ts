@@ -1,4 +1,5 @@
 /** Buffers of words that are reused, since large ones that are allocated anew pile up until the next garbage collection. */
+import { newWords } from './memory/arrays.js';
 
 /** An array above this size serves one outsize value, and is not kept for reuse. */
 const MAX_KEPT_WORDS = 2 ** 22;
@@ -13,26 +14,6 @@ export class Scratch {
     if (length > this.words.length) this.words = newWords(Math.ceil(length * 1.25));
     return this.words.subarray(0, length);
   }
-}
-
-/** Returns a copy of `words` with that greater length. */
-export function grown(words: Int32Array, length: number): Int32Array<ArrayBuffer> {
-  const copy = newWords(length);
-  copy.set(words);
-  return copy;
-}
-
-const LARGE_WORDS = 2 ** 19;
-/** glibc maps a buffer of this size by itself, and gives it back to the system. It keeps smaller ones for reuse. */
-const MAPPED_BYTES = 33 * 2 ** 20;
-
-/**
- * Allocates an array that will be replaced when it is outgrown. A large one lies in a larger buffer, whose untouched rest
- * takes no memory. That also prompts V8, which goes by the sizes of new buffers, to collect the replaced ones.
- */
-export function newWords(length: number): Int32Array<ArrayBuffer> {
-  if (length < LARGE_WORDS) return new Int32Array(length);
-  return new Int32Array(new ArrayBuffer(Math.max(length * 4, MAPPED_BYTES)), 0, length);
 }
 
 const spares: Int32Array[] = [];

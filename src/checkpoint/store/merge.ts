@@ -2,6 +2,7 @@ import { Key } from '../../data/stored/key.js';
 import { KeyTable } from '../../state/cache/key-table.js';
 import { DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
 import { type TableId, tableNameOf } from '../../state/stores/partition-store.js';
+import { MAX_PILE_DEPTH, Piles, type ScratchFiles } from './piles.js';
 
 /** A removal counts double: merging frees both it and the value that it removes. */
 export const DROPPED_WEIGHT = 2;
@@ -29,43 +30,83 @@ export interface Part {
   readonly isOldest: boolean;
 }
 
+/** Where the entries go whose keys a merge has no memory for, and how much it has. */
+export interface Overflow {
+  readonly scratch: ScratchFiles;
+  readonly keyBytes: number;
+}
+
+/** For each table, the keys that newer parts had, or 'closed' if all older entries are obsolete. */
+type Seen = Map<string, KeyTable | 'closed'>;
+
 /**
  * Keeps the latest entry of each key. A key group comes in parts, newest first, so that one larger than memory can be
- * merged: only its keys are kept from one part to the next.
+ * merged: only its keys are kept from one part to the next. Once those are too many, the entries of all other keys go to
+ * piles, which are then merged one by one.
  */
 export class Merger {
   private readonly out = new RunWriter();
   private readonly key = new Key();
   private spare: KeyTable | undefined = undefined;
 
+  constructor(private readonly overflow?: Overflow) {}
+
   /**
-   * Yields a result for each part. `isWhole` says that nothing older than the parts exists, so that deletions and
-   * drops have nothing left to hide, and can go.
+   * Yields the result in parts, newest first. `isWhole` says that nothing older than the parts exists, so that deletions
+   * and drops have nothing left to hide, and can go.
    */
-  async *merge(parts: AsyncIterable<Part> | Iterable<Part>, isWhole: boolean): AsyncGenerator<Merged, undefined> {
-    /** For each table, the keys that newer parts had, or 'closed' if all older entries are obsolete. */
-    const seen = new Map<string, KeyTable | 'closed'>();
-    for await (const { words, isOldest } of parts) {
-      let weight = 0;
-      for (const [name, table] of tablesIn(words)) {
-        const latest = seen.get(name) ?? this.takeSpare();
-        if (latest === 'closed') continue;
-        if (table.dropped >= 0 && !isWhole) {
-          this.out.drop(table, table.dropped);
-          weight += table.dropped * DROPPED_WEIGHT;
-        }
-        const firstUnseen = latest.end;
-        for (const run of table.runs) this.noteEntries(words, run, latest);
-        weight += this.copyLatest(words, table, latest, firstUnseen, isWhole);
-        if (isOldest || table.dropped >= 0) {
-          seen.set(name, 'closed');
-          if (latest.recycle()) this.spare = latest;
-        } else {
-          seen.set(name, latest);
-        }
+  async *merge(
+    parts: AsyncIterable<Part> | Iterable<Part>,
+    isWhole: boolean,
+    depth: number = 0,
+  ): AsyncGenerator<Merged, undefined> {
+    const seen: Seen = new Map();
+    // A drop must be older than all the entries of its table, so with piles the drops come last.
+    let drops = this.out;
+    let piles: Piles | undefined;
+    try {
+      for await (const part of parts) {
+        const weight = this.mergePart(part, isWhole, seen, drops, piles);
+        yield { runs: this.out.borrow(), weight };
+        await piles?.endPart();
+        if (piles !== undefined || part.isOldest || depth === MAX_PILE_DEPTH || !this.isOverLimit(seen)) continue;
+        piles = await Piles.create(this.overflow!.scratch, depth);
+        drops = new RunWriter();
       }
-      yield { runs: this.out.borrow(), weight };
+      if (piles === undefined) return;
+      for await (const pile of piles.read()) yield* this.merge(pile, isWhole, depth + 1);
+      yield { runs: drops.borrow(), weight: 0 };
+    } finally {
+      await piles?.remove();
     }
+  }
+
+  /** Returns the weight of what it has put in `out` and `drops`. */
+  private mergePart({ words, isOldest }: Part, isWhole: boolean, seen: Seen, drops: RunWriter, piles?: Piles): number {
+    let weight = 0;
+    for (const [name, table] of tablesIn(words)) {
+      const latest = seen.get(name) ?? this.takeSpare();
+      if (latest === 'closed') continue;
+      if (table.dropped >= 0 && !isWhole) {
+        drops.drop(table, table.dropped);
+        weight += table.dropped * DROPPED_WEIGHT;
+      }
+      const firstUnseen = latest.end;
+      for (const run of table.runs) {
+        if (piles === undefined) this.noteEntries(words, run, latest);
+        else piles.add(table, words, run, latest);
+      }
+      weight += this.copyLatest(words, table, latest, firstUnseen, isWhole);
+      seen.set(name, isOldest || table.dropped >= 0 ? 'closed' : latest);
+      if (seen.get(name) === 'closed' && latest.recycle()) this.spare = latest;
+    }
+    return weight;
+  }
+
+  private isOverLimit(seen: Seen): boolean {
+    let sizeBytes = 0;
+    for (const keys of seen.values()) if (keys !== 'closed') sizeBytes += keys.sizeBytes;
+    return sizeBytes > (this.overflow?.keyBytes ?? Infinity);
   }
 
   private takeSpare(): KeyTable {

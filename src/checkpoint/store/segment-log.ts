@@ -13,6 +13,8 @@ const BUFFER_BYTES = 3.75 * 1024 * 1024;
 const MAX_SEGMENTS = 48;
 /** A merge of all the state takes long, so a second compaction keeps the list short meanwhile. */
 const MAX_COMPACTIONS = 2;
+/** A merge keeps this much of a key group's keys in memory, which is about 200,000 of them. */
+const MERGED_KEY_BYTES = 12 * 1024 * 1024;
 /** A restart verifies the segments that it skips: before the job runs up to this size, or else in the background. */
 const VERIFY_FIRST_BYTES = 32 * 1024 * 1024;
 
@@ -132,7 +134,7 @@ export class SegmentLog implements ChangeLog {
       this.target.files,
       refs.filter((ref) => !ref.isStored),
     );
-    const merger = new Merger();
+    const merger = this.newMerger();
     // The worker loads one part while the next is read.
     const lent: Int32Array[] = [new Int32Array(0), new Int32Array(0)];
     try {
@@ -213,10 +215,20 @@ export class SegmentLog implements ChangeLog {
     await this.writer.add(keyGroup, buffer.borrow(), 'newest');
   }
 
-  private createSegment(): Promise<SegmentWriter> {
+  private reserveName(): string {
     const name = `${randomUUID()}.segment`;
     this.unlisted.add(name);
-    return SegmentWriter.create(this.target, name, this.owner);
+    return name;
+  }
+
+  private createSegment(): Promise<SegmentWriter> {
+    return SegmentWriter.create(this.target, this.reserveName(), this.owner);
+  }
+
+  private newMerger(): Merger {
+    const { target, unlisted } = this;
+    const scratch = { target, reserve: () => this.reserveName(), release: (name: string) => unlisted.delete(name) };
+    return new Merger({ scratch, keyBytes: MERGED_KEY_BYTES });
   }
 
   private compactIfDue(isAtRest: boolean): void {
@@ -237,7 +249,7 @@ export class SegmentLog implements ChangeLog {
 
   private async compact({ segments, isWhole, end }: Merge): Promise<void> {
     const writer = await this.createSegment();
-    const merger = new Merger();
+    const merger = this.newMerger();
     let reader: SegmentReader | undefined;
     try {
       reader = await SegmentReader.open(this.target.files, segments);

@@ -6,7 +6,7 @@ interface CacheUser {
 export class CacheBudget {
   private readonly users: CacheUser[] = [];
 
-  constructor(private readonly limitBytes: number) {}
+  constructor(readonly limitBytes: number) {}
 
   share(user: CacheUser): void {
     this.users.push(user);
@@ -14,6 +14,10 @@ export class CacheBudget {
 
   get fairShareBytes(): number {
     return this.limitBytes / this.users.length;
+  }
+
+  get freeBytes(): number {
+    return Math.max(this.limitBytes - this.users.reduce((sum, user) => sum + user.sizeBytes, 0), 0);
   }
 
   allowanceOf(user: CacheUser): number {

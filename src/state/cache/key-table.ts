@@ -1,8 +1,9 @@
 import type { Key } from '../../data/stored/key.js';
-import { grown, newWords } from '../buffers.js';
+import { grown, newWords } from '../memory/arrays.js';
 import { END_OF_ORDER, type HashList, orderOf } from '../spill/store-order.js';
 import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
+import { RowSet } from './row-set.js';
 
 // These are the first words of a row. The numeric columns follow them.
 /** Holds the owner's flags in the low byte, and the key's length above it. It is 0 in a free row. */
@@ -20,6 +21,9 @@ const WARM_FROM_ROWS = 2048;
 const SMALL_INDEX_WORDS = 256;
 /** A list of rows is sized from a sample that has about this many of them. */
 const SAMPLED_ROWS = 64;
+/** The index is at least a quarter full, and the arena two thirds, unless rows have been removed. */
+const INDEX_BYTES_PER_ROW = 32;
+const ARENA_BYTES_PER_WORD = 6;
 const NO_WORDS = new Int32Array(0);
 
 /**
@@ -45,6 +49,8 @@ export class KeyTable {
   private arena: Int32Array = NO_WORDS;
   private arenaEnd = 0;
   private arenaLiveWords = 0;
+  /** The most words of rows and keys that it had before they were last recycled or compacted. */
+  private earlierWords = 0;
 
   constructor(
     readonly width: number,
@@ -54,12 +60,17 @@ export class KeyTable {
     this.strideWords = (HEADER_DOUBLES + width) * 2;
     this.index = newWords(2 ** Math.ceil(Math.log2(rows * 4)));
     this.words = newWords(rows * this.strideWords);
-    this.numbers = new Float64Array(this.words.buffer);
+    this.numbers = new Float64Array(this.words.buffer, 0, this.words.length / 2);
   }
 
-  /** The memory of the rows in use, including the average slack of arrays that grow by a factor. */
+  /** The most memory that the rows in use would take in a table of their own. */
   get sizeBytes(): number {
-    return this.size * (this.strideWords * 5 + 24) + this.arenaLiveWords * 7;
+    return this.size * (this.strideWords * 4 + INDEX_BYTES_PER_ROW) + this.arenaLiveWords * ARENA_BYTES_PER_WORD;
+  }
+
+  /** The memory that it holds beyond that, for rows that have been removed. */
+  get spareBytes(): number {
+    return Math.max((this.touchedWords + this.index.length + this.free.length) * 4 - this.sizeBytes, 0);
   }
 
   sizeBytesOf(row: number): number {
@@ -196,6 +207,7 @@ export class KeyTable {
   recycle(): boolean {
     if (this.end * 16 < this.index.length && this.index.length > SMALL_INDEX_WORDS) return false;
     this.index.fill(0);
+    this.earlierWords = this.touchedWords;
     this.size = this.end = this.arenaEnd = this.arenaLiveWords = 0;
     return true;
   }
@@ -238,6 +250,10 @@ export class KeyTable {
     copyWords(words, at, count * 2, this.words, row * this.strideWords + HEADER_DOUBLES * 2);
   }
 
+  private get touchedWords(): number {
+    return Math.max(this.end * this.strideWords + this.arenaEnd, this.earlierWords);
+  }
+
   private hasKey(row: number, key: Key): boolean {
     const { words } = this;
     const { length } = key;
@@ -256,40 +272,66 @@ export class KeyTable {
     if (this.size < this.end) return this.free[this.end - this.size - 1]!;
     if (this.end * this.strideWords === this.words.length) {
       this.words = grown(this.words, grownSize(this.end) * this.strideWords);
-      this.numbers = new Float64Array(this.words.buffer);
+      this.numbers = new Float64Array(this.words.buffer, 0, this.words.length / 2);
     }
     this.words[this.end * this.strideWords + META] = this.words[this.end * this.strideWords + KEY_ROOM] = 0;
     return this.end++;
   }
 
   private allocateKey(at: number, length: number): void {
-    if (this.arenaEnd + length > this.arena.length) this.repackArena(grownSize(this.arenaLiveWords + length));
+    if (this.arenaEnd + length > this.arena.length) {
+      if (this.arenaLiveWords < this.arenaEnd) this.compactArena();
+      // The room that is left pays for the next compaction, which looks at every row.
+      const wanted = Math.max(grownSize(this.arenaLiveWords + length), this.end);
+      if (wanted > this.arena.length) this.arena = grown(this.arena, wanted);
+    }
     this.words[at + KEY] = this.arenaEnd;
     this.words[at + KEY_ROOM] = length;
     this.arenaEnd += length;
   }
 
-  /** Compacts the arena by copying only the keys of live rows to a new one. */
-  private repackArena(capacityWords: number): void {
-    const { words, strideWords } = this;
-    const arena = newWords(Math.max(capacityWords, this.end));
-    let end = 0;
+  /** Moves the keys of live rows to the start of the arena. Meanwhile each key's first word is swapped with its row. */
+  private compactArena(): void {
+    const { words, arena, strideWords } = this;
+    const starts = new RowSet();
+    this.earlierWords = this.touchedWords;
     for (let at = 0; at < this.end * strideWords; at += strideWords) {
       const length = words[at + META]! >>> 8;
       if (length === 0 || length > INLINE_KEY_WORDS) words[at + KEY_ROOM] = length;
       if (length <= INLINE_KEY_WORDS) continue;
-      copyWords(this.arena, words[at + KEY]!, length, arena, end);
+      const start = words[at + KEY]!;
+      starts.add(start);
+      words[at + KEY] = arena[start]!;
+      arena[start] = at;
+    }
+    let end = 0;
+    for (let start = starts.next(0); start >= 0; start = starts.next(start + 1)) {
+      const at = arena[start]!;
+      const length = words[at + KEY_ROOM]!;
+      arena[start] = words[at + KEY]!;
+      copyWords(arena, start, length, arena, end);
       words[at + KEY] = end;
       end += length;
     }
-    this.arena = arena;
     this.arenaEnd = end;
   }
 
+  /** Doubles the index in place. A pair stays or moves to the new half, so it never has to pass one that is yet to move. */
   private growIndex(): void {
-    const old = this.index;
-    this.index = newWords(old.length * 2);
-    for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) link(this.index, old[at]!, old[at + 1]!);
+    const { length } = this.index;
+    const index = grown(this.index, length * 2);
+    this.index = index;
+    // The pairs before the first gap may have wrapped around from the end, so they go last.
+    let gap = 0;
+    while (index[gap + 1] !== 0) gap += 2;
+    const first = index.slice(0, gap);
+    index.fill(0, 0, gap);
+    for (let at = gap; at < length; at += 2) {
+      const value = index[at + 1]!;
+      index[at + 1] = 0;
+      if (value !== 0) link(index, index[at]!, value);
+    }
+    for (let at = 0; at < gap; at += 2) link(index, first[at]!, first[at + 1]!);
   }
 }
 

@@ -2,6 +2,7 @@ import { invariant } from '../../base/errors.js';
 import type { Tasks } from '../../base/tasks.js';
 import { Key } from '../../data/stored/key.js';
 import { giveBackSharedBuffer, takeSharedBuffer } from '../buffers.js';
+import { noteDiscarded } from '../memory/arrays.js';
 import { type RootTable, SpillStore } from '../spill/spill-store.js';
 import { type Rebuild, StoredTable } from '../spill/stored-table.js';
 import { entryGroup, FIRST_IN_RUN, RunWriter, runsIn } from '../stored/runs.js';
@@ -13,6 +14,7 @@ import { ObjectFormat } from './object-format.js';
 import { storedPages } from './ordered-scan.js';
 import type { Peeked } from './peeked.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
+import { Shrinker } from './shrinker.js';
 import { StateTable, type TableHome } from './state-table.js';
 import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
@@ -30,9 +32,6 @@ const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
 const MAX_SORTED_BYTES = 12 * 1024 * 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
-/** A table with only this share of its rows in use is rebuilt. Free rows are not counted, so a full cache allows fewer. */
-const SPARSE = 1 / 3;
-const SPARSE_WHEN_FULL = 0.7;
 
 interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
@@ -91,6 +90,7 @@ export class PartitionState implements TableHome {
   private readonly toStore = new RunWriter();
   private readonly conversions = new Map<number, Conversion>();
   private readonly writeBack: WriteBack;
+  private readonly shrinker: Shrinker;
   private capture: Capture | undefined = undefined;
   /** The bytes that the log has been sent, and has not acknowledged. */
   private unacknowledgedBytes = 0;
@@ -113,6 +113,7 @@ export class PartitionState implements TableHome {
     this.writeBack = new WriteBack(this.tables, (stage) =>
       options.tasks.after(options.changeLog.noteWriteBack(stage), () => {}),
     );
+    this.shrinker = new Shrinker(this.tables, options.budget);
     options.budget.share(this);
   }
 
@@ -209,8 +210,10 @@ export class PartitionState implements TableHome {
     if (this.capture === undefined) this.logDrop(table);
     else this.capture.dropped.push(table);
     table.stored?.drop();
-    const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
+    const heldBytes = table.rows.sizeBytes + table.rows.spareBytes;
+    const isSmall = heldBytes * MAX_SPARES < this.fairShareBytes / 8;
     if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
+    else noteDiscarded(heldBytes);
   }
 
   /** Yields the keys of a few cached entries of each table. Each key is valid until the next is yielded. */
@@ -278,14 +281,14 @@ export class PartitionState implements TableHome {
 
   /** Whether the actor must take no input until a capture or the storage thread has caught up. */
   get blocked(): boolean {
-    if (this.unacknowledgedBytes >= this.appendBytes * UNACKNOWLEDGED_APPENDS) return true;
+    if (this.isLogBehind) return true;
     const canFreeSoon = this.isFreeing || this.store.isBehind || this.capture !== undefined;
     return canFreeSoon && this.isFull;
   }
 
   /** Does one slice of capture, cleaning, eviction or write-back, and reports whether there was any. */
   step(): boolean {
-    if (this.unacknowledgedBytes >= this.appendBytes * UNACKNOWLEDGED_APPENDS) return false;
+    if (this.isLogBehind) return false;
     if (this.log.sizeBytes >= this.appendBytes) this.append();
     if (this.capture !== undefined) {
       this.captureSlice(this.capture);
@@ -331,6 +334,10 @@ export class PartitionState implements TableHome {
     await write();
   }
 
+  private get isLogBehind(): boolean {
+    return this.unacknowledgedBytes >= this.appendBytes * UNACKNOWLEDGED_APPENDS;
+  }
+
   private get appendBytes(): number {
     return Math.min(Math.max(this.fairShareBytes * APPEND_SHARE, MIN_APPEND_BYTES), MAX_APPEND_BYTES);
   }
@@ -366,7 +373,6 @@ export class PartitionState implements TableHome {
     for (let table = capture.tables.at(-1); table !== undefined; table = capture.tables.at(-1)) {
       if (!table.capture(limitBytes)) return;
       capture.tables.pop();
-      if (this.tables.has(table)) table.shrink(SPARSE);
     }
     this.append();
     this.options.tasks.after(this.options.changeLog.seal(capture.isWhole), (segments) => {
@@ -375,6 +381,7 @@ export class PartitionState implements TableHome {
     });
     this.capture = undefined;
     for (const table of capture.dropped) this.logDrop(table);
+    this.shrinker.shrinkSparse();
   }
 
   private append(): void {
@@ -387,20 +394,22 @@ export class PartitionState implements TableHome {
 
   /** Cleans the store or evicts, if either is due, and reports whether it did. Cleaning goes first, so it keeps up. */
   private free(allowanceBytes: number): boolean {
+    const { store, shrinker } = this;
+    shrinker.step();
     const excessBytes = this.sizeBytes - allowanceBytes * EVICT_FROM;
-    this.isFreeing =
-      this.store.clean() ||
-      (excessBytes > 0 && this.evict(Math.max(this.store.batchBytes, Math.min(excessBytes, MAX_EVICTION_BYTES))));
+    this.isFreeing = store.clean();
+    if (!this.isFreeing && (excessBytes > 0 || shrinker.tooLarge !== undefined)) {
+      const wantedBytes = Math.max(store.batchBytes, Math.min(excessBytes, MAX_EVICTION_BYTES));
+      this.isFreeing = this.evict(wantedBytes, shrinker.tooLarge ? new Set([shrinker.tooLarge]) : this.evictionOrder);
+    }
     return this.isFreeing;
   }
 
   /** The first round of the tables may only clear their `RECENT` flags, so eviction makes up to two. */
-  private evict(wantedBytes: number): boolean {
-    const { evictionOrder } = this;
+  private evict(wantedBytes: number, evictionOrder: Set<StateTable>): boolean {
     let remaining = wantedBytes;
     let moves = evictionOrder.size * 2;
     for (const table of evictionOrder) {
-      table.shrink(SPARSE_WHEN_FULL);
       remaining = table.sweep(remaining, this.toStore, true);
       // A row must be in the store before the table's next round, and a run must have no key twice.
       this.writeToStore();

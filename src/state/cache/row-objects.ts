@@ -2,7 +2,7 @@ import type { RowWriter } from '../../data/rows/row-writer.js';
 import { headerEnd } from '../../data/rows/shapes.js';
 import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/row.js';
 import { decodeValue } from '../../data/stored/value.js';
-import { grown } from '../buffers.js';
+import { grown, newWords } from '../memory/arrays.js';
 import { copyWords, type RunWriter } from '../stored/runs.js';
 import { ListCursor, ONE_ITEM } from './list-cursor.js';
 import { itemsOf, type ObjectFormat } from './object-format.js';
@@ -118,7 +118,7 @@ export class RowObjects {
   /** Gives each object to its row's new number, which is at the old one in `numbers`. No value is copied. */
   renumber(numbers: Int32Array, rows: number): void {
     const { places, live } = this;
-    this.places = places.length === 0 ? NO_PLACES : new Int32Array(rows);
+    this.places = places.length === 0 ? NO_PLACES : newWords(rows);
     for (let from = 0; from < places.length; from++) {
       if (places[from] === 0) continue;
       this.places[numbers[from]!] = places[from]!;

@@ -1,6 +1,7 @@
 import { invariant } from '../../base/errors.js';
 import { RowReader } from '../../data/rows/row-reader.js';
 import { decodeValue } from '../../data/stored/value.js';
+import { noteDiscarded } from '../memory/arrays.js';
 import { copyWords } from '../stored/runs.js';
 
 // The words before each value.
@@ -133,6 +134,7 @@ export class RowPages {
     this.unusedNumbers.push(number);
     this.closedWords -= page.words.length;
     if (page.words.length === PAGE_WORDS && spare.length < MAX_SPARE_PAGES) spare.push(page);
+    else noteDiscarded(page.words.byteLength);
   }
 
   /** The closed pages are sparse on average, so the hand finds one. */

@@ -2,6 +2,7 @@ import { invariant, placed, show } from '../../base/errors.js';
 import type { RowWriter } from '../../data/rows/row-writer.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
 import { BATCH_RECORDS } from '../../mailbox/batch.js';
+import { newWords, noteDiscarded } from '../memory/arrays.js';
 import type { StoredTable } from '../spill/stored-table.js';
 import { DELETED_VALUE, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
@@ -22,7 +23,6 @@ const RECENT = 2;
 const HAS_OBJECT = 32;
 
 const EMPTY_TABLE_BYTES = 1500;
-const SHRINK_FROM_ROWS = 32;
 /** Eviction and capture prefetch this many rows at a time. */
 const WARMED_ROWS = 32;
 /** Passing a row counts as this much of a write-back's work, so that a slice ends though it finds nothing to write. */
@@ -372,20 +372,25 @@ export class StateTable implements TableId {
     return remaining;
   }
 
-  /** Gives memory back if no more than that share of the rows is in use. It renumbers rows, so no capture may be running. */
-  shrink(usedShare: number): void {
+  get mayShrink(): boolean {
+    return !this.isPinned && this.rows.spareBytes > EMPTY_TABLE_BYTES;
+  }
+
+  /** Gives back the memory of its free rows. It renumbers the others, so no capture may be running. */
+  shrink(): void {
     const { rows: old, dirty } = this;
-    if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size > old.end * usedShare) return;
+    invariant(this.captureFrom < 0 && !this.isPinned, 'rows move only while nothing holds their numbers');
+    noteDiscarded(old.sizeBytes + old.spareBytes);
     this.rows = new KeyTable(old.width, old.size);
-    const numbers = new Int32Array(old.end);
+    const numbers = newWords(old.end);
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
     this.hand.forgetRows();
     for (let from = 0; from < old.end; from++) {
       if (!old.isUsed(from)) continue;
       const row = this.rows.insert(old.keyOf(from, scratchKey));
-      const columnsAt = old.columnsOf(from);
-      this.rows.numbers.set(old.numbers.subarray(columnsAt, columnsAt + old.width), this.rows.columnsOf(row));
+      for (let column = 0; column < old.width; column++)
+        this.setColumn(row, column, old.numbers[old.columnsOf(from) + column]!);
       this.rows.changeFlags(row, 0, old.flagsOf(from));
       if (dirty.has(from)) this.dirty.add(row);
       numbers[from] = row;

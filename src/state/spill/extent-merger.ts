@@ -1,5 +1,5 @@
 import { Key } from '../../data/stored/key.js';
-import { grown } from '../buffers.js';
+import { grown } from '../memory/arrays.js';
 import { entryHasKey, entryKey, isDeleted, nextEntry } from '../stored/runs.js';
 import { type Blocks, PAGE_WORDS } from './blocks.js';
 import { type Extent, FIRST_ENTRY } from './extent.js';
@@ -16,7 +16,7 @@ export interface EntrySink {
 
 /** Walks one extent's entries, through a copy of a few of its blocks. */
 class Cursor {
-  words = new Int32Array(PAGE_WORDS);
+  words: Int32Array = new Int32Array(PAGE_WORDS);
   /** The offset of the hash of the next entry. */
   at = 0;
   end = 0;

@@ -8,7 +8,7 @@
  * Entries of equal order are in one block. A skip is 0, or the offset of an entry that is the first of its order.
  */
 import type { Key } from '../../data/stored/key.js';
-import { grown } from '../buffers.js';
+import { grown } from '../memory/arrays.js';
 import { copyWords, entryHasKey, isDeleted, nextEntry } from '../stored/runs.js';
 import { type Blocks, PAGE_WORDS } from './blocks.js';
 import { HashList, orderOf } from './store-order.js';
@@ -118,7 +118,7 @@ export function findInBlock(block: Int32Array, key: Key): number {
 
 /** Writes one extent after another. */
 export class ExtentWriter {
-  private block = new Int32Array(PAGE_WORDS);
+  private block: Int32Array = new Int32Array(PAGE_WORDS);
   private length = FIRST_ENTRY;
   private skips = 0;
   private order = -1;

@@ -1,3 +1,4 @@
+import { noteDiscarded } from '../memory/arrays.js';
 import type { Blocks } from './blocks.js';
 import { type Extent, NO_INDEX } from './extent.js';
 
@@ -66,6 +67,7 @@ export class IndexMemory {
 
   private setIndex(extent: Extent, index: Int32Array): void {
     this.indexBytes += bytesOf(index) - bytesOf(extent.index);
+    noteDiscarded(bytesOf(extent.index));
     extent.index = index;
     if (index === NO_INDEX) this.loaded.delete(extent);
     else this.loaded.add(extent);

@@ -2,7 +2,8 @@
  * The order of a table's keys in the store: by key group, and within one by hash. Eviction follows it, so a round of the
  * cache writes one sorted sequence. So does a restore, which reads a checkpoint one key group at a time.
  */
-import { grown, Scratch } from '../buffers.js';
+import { Scratch } from '../buffers.js';
+import { grown } from '../memory/arrays.js';
 
 /** This is above the order of every key. */
 export const END_OF_ORDER = 2 ** 30;

@@ -9,6 +9,7 @@
  * run removes all that came before it in its table, and its payload is how many entries that was, at most.
  */
 import type { GroupRange, Key } from '../../data/stored/key.js';
+import { grown } from '../memory/arrays.js';
 import type { TableId } from '../stores/partition-store.js';
 
 export const ENTRIES = 1;
@@ -183,11 +184,7 @@ export class RunWriter {
   private extend(count: number): number {
     const at = this.length;
     this.length += count;
-    if (this.length > this.words.length) {
-      const grown = new Int32Array(2 ** Math.ceil(Math.log2(this.length)));
-      grown.set(this.words);
-      this.words = grown;
-    }
+    if (this.length > this.words.length) this.words = grown(this.words, 2 ** Math.ceil(Math.log2(this.length)));
     return at;
   }
 }

@@ -1,0 +1,75 @@
+import { Key } from '../../data/stored/key.js';
+import type { KeyTable } from '../../state/cache/key-table.js';
+import { orderOf } from '../../state/spill/store-order.js';
+import { entryKey, nextEntry, type Run, RunWriter } from '../../state/stored/runs.js';
+import type { TableId } from '../../state/stores/partition-store.js';
+import { SegmentReader, type SegmentTarget, SegmentWriter } from '../stored/segment.js';
+import type { Part } from './merge.js';
+
+const PILE_BITS = 5;
+const PILES = 2 ** PILE_BITS;
+/** The bits of a key's order within its key group. Each depth of piles uses the next few. */
+const ORDER_BITS = 22;
+export const MAX_PILE_DEPTH: number = Math.floor(ORDER_BITS / PILE_BITS);
+
+/** Where a merge may keep a file for a while. */
+export interface ScratchFiles {
+  readonly target: SegmentTarget;
+  /** Returns a new name, whose file nothing else removes until it is released. */
+  reserve(): string;
+  release(name: string): void;
+}
+
+/**
+ * The entries of a key group that has too many keys to merge at once, split by hash into piles that have fewer. They are
+ * in a segment that no checkpoint lists, where a pile stands in place of a key group.
+ */
+export class Piles {
+  private readonly buffers = Array.from({ length: PILES }, () => new RunWriter());
+  private readonly key = new Key();
+  private isFinished = false;
+
+  private constructor(
+    private readonly scratch: ScratchFiles,
+    private readonly writer: SegmentWriter,
+    private readonly depth: number,
+  ) {}
+
+  static async create(scratch: ScratchFiles, depth: number): Promise<Piles> {
+    const writer = await SegmentWriter.create(scratch.target, scratch.reserve(), { step: '', from: 0, to: PILES });
+    return new Piles(scratch, writer, depth);
+  }
+
+  /** Takes the run's entries, but for those whose keys are in `known`. */
+  add(table: TableId, words: Int32Array, { start, end }: Run, known: KeyTable): void {
+    const { buffers, key } = this;
+    const shift = ORDER_BITS - PILE_BITS * (this.depth + 1);
+    for (let at = start; at < end; at = nextEntry(words, at)) {
+      if (known.find(entryKey(words, at, key)) < 0)
+        buffers[(orderOf(key.hash) >> shift) % PILES]!.copyEntry(table, words, at);
+    }
+  }
+
+  /** Ends a part. Whatever is added next is older. */
+  async endPart(): Promise<void> {
+    for (const [pile, buffer] of this.buffers.entries()) await this.writer.add(pile, buffer.borrow(), 'oldest');
+  }
+
+  /** Yields the parts of each pile. Nothing may be added afterwards. */
+  async *read(): AsyncGenerator<AsyncIterable<Part>, undefined> {
+    const segment = await this.writer.finish(0);
+    this.isFinished = true;
+    const reader = await SegmentReader.open(this.scratch.target.files, [segment]);
+    try {
+      for (let pile = 0; pile < PILES; pile++) yield reader.read(pile);
+    } finally {
+      await reader.close();
+    }
+  }
+
+  async remove(): Promise<void> {
+    const { scratch, writer } = this;
+    scratch.release(writer.name);
+    await (this.isFinished ? scratch.target.files.remove(writer.name) : writer.discard());
+  }
+}
