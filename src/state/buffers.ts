@@ -24,7 +24,9 @@ const spares: Int32Array[] = [];
  * thread. A shared buffer is freed only once both threads have collected it, so this thread keeps its buffers for reuse.
  */
 export function takeSharedBuffer(length: number): Int32Array {
-  const size = 2 ** Math.ceil(Math.log2(length));
+  // A length just above a power of two is usual, so there are sizes between those too.
+  const step = 2 ** Math.max(Math.floor(Math.log2(length)) - 1, 0);
+  const size = Math.ceil(length / step) * step;
   const at = spares.findLastIndex((spare) => spare.length === size);
   return at >= 0 ? spares.splice(at, 1)[0]! : new Int32Array(new SharedArrayBuffer(size * 4));
 }

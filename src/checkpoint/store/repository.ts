@@ -29,6 +29,8 @@ export interface RepositoryOptions {
   readonly compresses: boolean;
   /** How many of the latest checkpoints to keep. */
   readonly retain: number;
+  /** The memory that the buffers of all the logs share. */
+  readonly bufferBytes?: number;
 }
 
 interface Published {
@@ -110,7 +112,8 @@ export class CheckpointRepository {
   }
 
   openLog(owner: SegmentOwner, restored: readonly SegmentRef[]): SegmentLog {
-    const log = new SegmentLog(this.target, owner, restored);
+    const { bufferBytes = Infinity } = this.options;
+    const log = new SegmentLog(this.target, owner, restored, () => bufferBytes / this.logs.length);
     this.logs.push(log);
     return log;
   }

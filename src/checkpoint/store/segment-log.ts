@@ -7,8 +7,11 @@ import { type SegmentOwner, SegmentReader, type SegmentTarget, SegmentWriter } f
 import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
 import { type Merge, SegmentList } from './segment-list.js';
 
-/** Changes are sorted into key groups, whose buffers share this size. It is a little less than they grow to by doubling. */
-const BUFFER_BYTES = 3.75 * 1024 * 1024;
+/** Changes are sorted into key groups, whose buffers share a size within these limits. */
+const MIN_BUFFER_BYTES = 512 * 1024;
+const MAX_BUFFER_BYTES = 4 * 1024 * 1024;
+/** A buffer grows by doubling, so it is written out a little before it is full. */
+const BUFFER_FILL = 15 / 16;
 /** At this many segments, checkpoints wait for compaction. */
 const MAX_SEGMENTS = 48;
 /** A merge of all the state takes long, so a second compaction keeps the list short meanwhile. */
@@ -46,10 +49,12 @@ export class SegmentLog implements ChangeLog {
   private failure: { readonly error: unknown } | undefined = undefined;
   private isClosed = false;
 
+  /** `bufferBytes` gives the memory that its buffers should keep to. */
   constructor(
     private readonly target: SegmentTarget,
     private readonly owner: SegmentOwner,
     restored: readonly SegmentRef[],
+    private readonly bufferBytes: () => number = () => MAX_BUFFER_BYTES,
   ) {
     this.segments = new SegmentList(restored);
     this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
@@ -182,7 +187,8 @@ export class SegmentLog implements ChangeLog {
   }
 
   private get groupBufferBytes(): number {
-    return BUFFER_BYTES / this.buffers.length;
+    const sizeBytes = Math.min(Math.max(this.bufferBytes(), MIN_BUFFER_BYTES), MAX_BUFFER_BYTES);
+    return 2 ** Math.floor(Math.log2(sizeBytes / this.buffers.length)) * BUFFER_FILL;
   }
 
   /** Stops at an entry whose group's buffer is full, and returns its offset. */

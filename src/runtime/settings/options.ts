@@ -62,6 +62,8 @@ export interface WorkerSettings {
 export interface Settings {
   readonly dir: string | undefined;
   readonly worker: WorkerSettings;
+  /** The memory in which the storage thread sorts all partitions' changes into key groups. */
+  readonly logBufferBytes: number;
   readonly stateStore: 'lmdb' | 'memory' | StateStore;
   readonly heap: ResourceLimits;
   /** For all the job's rings. */
@@ -78,11 +80,14 @@ export const RUN_OPTIONS: readonly string[] = [
   ...['stateStore', 'from', 'fromCheckpoint', 'keepTimeOpen', 'discard', 'logger', 'params'],
 ];
 
-// What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
+// What these leave of `memory` is for the free rows of tables, a table's copy as it shrinks, and short-lived objects.
 const CACHE_SHARE = 0.6;
 const MAILBOX_SHARE = 0.1;
 const COMBINER_SHARE = 0.1;
 const BUFFER_SHARE = 0.1;
+/** This is for changes on their way into a checkpoint. */
+const LOG_SHARE = 0.03;
+const MIN_LOG_BYTES = 8 * 2 ** 20;
 /** A larger combiner misses the processor's cache, and delays the barrier that flushes it. */
 const MAX_COMBINER_BYTES = 32 * 2 ** 20;
 const MIN_MEMORY_BYTES = 2 ** 20;
@@ -127,6 +132,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
       mode: checkpoint.mode,
       onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
     },
+    logBufferBytes: Math.max(memoryBytes * LOG_SHARE, MIN_LOG_BYTES),
     stateStore: checkStateStore(options.stateStore),
     logger: checkLogger(options.logger),
     heap: heapOf(memoryBytes / workers),

@@ -137,6 +137,7 @@ export class JobThreads implements AttemptThreads {
     }
     const task: StorageTask = {
       ...{ root, checkpoints, evicted, spool, compresses, retain, attempt, userStorage, main, workers },
+      bufferBytes: settings.logBufferBytes,
       guard: this.guard.memory,
       sharing: sharing?.port,
     };

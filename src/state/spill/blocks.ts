@@ -40,7 +40,7 @@ export class Blocks {
   /** `sent` gets the promise of each write. */
   constructor(
     private readonly store: BlockStore,
-    private readonly batchWords: () => number,
+    readonly batchWords: () => number,
     private readonly sent: (written: Promise<void>) => void,
   ) {}
 

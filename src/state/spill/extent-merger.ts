@@ -6,8 +6,9 @@ import { type Extent, FIRST_ENTRY } from './extent.js';
 import type { IndexMemory } from './index-memory.js';
 import { END_OF_ORDER, orderOf } from './store-order.js';
 
-/** A cursor reads twice as much each time, up to this. */
+/** A cursor reads twice as much each time, up to this, or to its share of a batch. */
 const READ_BYTES = 64 * 1024;
+const READ_SHARE = 1 / 8;
 
 /** Takes entries in store order. */
 export interface EntrySink {
@@ -55,9 +56,10 @@ class Cursor {
 
   private readMore(): void {
     const { first, dataBlocks, sizeBytes } = this.extent;
+    const readBytes = Math.min(this.blocks.batchWords() * 4 * READ_SHARE, READ_BYTES);
     const count = Math.min(
       this.readBlocks,
-      Math.ceil((READ_BYTES * dataBlocks) / sizeBytes),
+      Math.ceil((readBytes * dataBlocks) / sizeBytes),
       dataBlocks - this.nextBlock,
     );
     this.at = this.end = 0;
