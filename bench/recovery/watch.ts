@@ -9,12 +9,19 @@ export type Checkpoint = NonNullable<Status['lastCheckpoint']>;
 /** Gathers a job's checkpoints until `isEnough`. Throws if the job ends first. */
 export async function watch(app: App, isEnough: (seen: readonly Checkpoint[]) => boolean): Promise<Checkpoint[]> {
   const seen: Checkpoint[] = [];
-  const ended = app.done.then(() => true);
+  let hasEnded = false;
+  // A race with `done` at each poll would keep memory until the job ends.
+  const ended = app.done.finally(() => {
+    hasEnded = true;
+  });
+  ended.catch(() => {});
   for (;;) {
     const { lastCheckpoint } = app.status();
     if (lastCheckpoint !== undefined && lastCheckpoint.number !== seen.at(-1)?.number) seen.push(lastCheckpoint);
     if (isEnough(seen)) return seen;
-    if (await Promise.race([ended, sleep(POLL_MS, false)])) {
+    await sleep(POLL_MS);
+    if (hasEnded) {
+      await ended;
       throw new Error('The input ended before the measurement did. Give it more events.');
     }
   }

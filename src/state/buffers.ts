@@ -1,5 +1,5 @@
 /** Buffers of words that are reused, since large ones that are allocated anew pile up until the next garbage collection. */
-import { newWords } from './memory/arrays.js';
+import { returnableWords } from './memory/arrays.js';
 
 /** An array above this size serves one outsize value, and is not kept for reuse. */
 const MAX_KEPT_WORDS = 2 ** 22;
@@ -10,8 +10,8 @@ export class Scratch {
 
   /** The result is valid until the next call. */
   hold(length: number): Int32Array {
-    if (length > MAX_KEPT_WORDS) return newWords(length);
-    if (length > this.words.length) this.words = newWords(Math.ceil(length * 1.25));
+    if (length > MAX_KEPT_WORDS) return returnableWords(length);
+    if (length > this.words.length) this.words = returnableWords(Math.ceil(length * 1.25));
     return this.words.subarray(0, length);
   }
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Merger } from '../../src/checkpoint/store/merge.js';
+import { MemoryFiles } from '../../src/testing/memory-storage.js';
 import { applied, type Change, changesIn, runsOf } from './support.js';
 
 const namespaces = fc.constantFrom(0, -1000, 1.7e12);
@@ -13,11 +14,10 @@ const changes = fc.array(
   ) as fc.Arbitrary<Change>,
   { maxLength: 40, size: 'max' },
 );
-const parts = fc.array(changes, { maxLength: 4 });
-const merger = new Merger();
+const parts = fc.array(changes, { maxLength: 7 });
 
 /** Both the parts and the result are oldest first. */
-async function merged(log: Change[][], isWhole: boolean) {
+async function merged(log: Change[][], isWhole: boolean, merger = new Merger()) {
   const newestFirst = log.map((part, i) => ({ words: runsOf(part), isOldest: i === 0 })).reverse();
   const result = { changes: [] as Change[], weight: 0 };
   for await (const { runs, weight } of merger.merge(newestFirst, isWhole)) {
@@ -27,22 +27,54 @@ async function merged(log: Change[][], isWhole: boolean) {
   return result;
 }
 
-it('a merge of the whole log is its live entries, once each, however it is cut into parts', async () => {
+/** A merger with no memory for keys, which counts the files of piles that it has made, and those that it still has. */
+function withPiles() {
+  const files = new MemoryFiles(new Map(), async () => {});
+  const piles = { made: 0, reserved: new Set<string>(), files };
+  const reserve = () => [...piles.reserved.add(`${piles.made++}`)].at(-1)!;
+  const release = (name: string) => piles.reserved.delete(name);
+  return {
+    piles,
+    merger: new Merger({ scratch: { target: { files, compresses: false }, reserve, release }, keyBytes: 0 }),
+  };
+}
+
+const MERGERS = { 'in memory': () => new Merger(), 'in piles': () => withPiles().merger };
+
+it.each(Object.entries(MERGERS))('a merge of the whole log %s is its live entries, once each', async (_, made) => {
+  const merger = made();
   const property = fc.asyncProperty(parts, async (log) => {
     const live = applied(log.flat());
-    const { changes } = await merged(log, true);
+    const { changes } = await merged(log, true, merger);
     expect(applied(changes)).toEqual(live);
     expect(changes).toHaveLength(live.size);
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-it('a merge of a later stretch has the same effect on what came before', async () => {
+it.each(Object.entries(MERGERS))('a merge of a later stretch %s has the same effect on older ones', async (_, made) => {
+  const merger = made();
   const property = fc.asyncProperty(changes, parts, async (older, newer) => {
-    const { changes } = await merged(newer, false);
+    const { changes } = await merged(newer, false, merger);
     expect(applied([...older, ...changes])).toEqual(applied([...older, ...newer.flat()]));
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+it('piles are split again, weigh the same, and leave no file, even if the merge is abandoned', async () => {
+  const log = Array.from({ length: 6 }, (_, part): Change[] => [
+    ...(part === 1 ? [{ drop: 0, entries: 10 }] : []),
+    ...Array.from({ length: 400 }, (_, n): Change => [0, part * 100 + n, part]),
+  ]);
+  const { piles, merger } = withPiles();
+  const [plain, piled] = [await merged(log, false), await merged(log, false, merger)];
+  expect([applied(piled.changes), piled.weight]).toEqual([applied(plain.changes), plain.weight]);
+  expect(piles.made).toBeGreaterThan(1);
+
+  let parts = 0;
+  const unfinished = log.map((part) => ({ words: runsOf(part), isOldest: false }));
+  for (const limit of [3, 12]) for await (const _ of merger.merge(unfinished, true)) if (++parts % limit === 0) break;
+  expect([await piles.files.list(), piles.reserved.size]).toEqual([[], 0]);
 });
 
 it('weighs a value as one, and what may be removed as two', async () => {

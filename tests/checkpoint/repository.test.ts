@@ -6,9 +6,10 @@ import { MillraceError } from '../../src/base/errors.js';
 import { startingPointOf } from '../../src/checkpoint/resume/starting-point.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import { snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
-import { keyGroupOf } from '../../src/data/stored/key.js';
+import { Key, keyGroupOf } from '../../src/data/stored/key.js';
 import { FolderStore } from '../../src/objects/folder.js';
 import type { FileStore } from '../../src/objects/store.js';
+import { entryKey, entryValue, FIRST_IN_RUN, nextEntry, RunWriter } from '../../src/state/stored/runs.js';
 import type { SegmentRef } from '../../src/state/stores/partition-store.js';
 import { keyOf, temporaryFolder } from '../state/support.js';
 import { applied, type Change, openRepository, restoredFrom, runsOf } from './support.js';
@@ -105,6 +106,37 @@ describe('compaction', () => {
     await repository.close();
     expect(readdirSync(folder).filter((name) => !/\.(segment|manifest)$/.test(name))).toEqual([]);
     deepStrictEqual(await restore(storage), model);
+  });
+
+  it('sets aside what it has no memory for, in files that no checkpoint removes meanwhile', async () => {
+    const files = await FolderStore.open(temporaryFolder());
+    const key = new Key();
+    const [table, words] = [{ slot: 0, namespace: 0 }, Int32Array.of((OWNER.from << 24) | 2, 8, 0, 0, 0, 0)];
+    const log = new SegmentLog({ files, compresses: false }, OWNER, [], () => 0);
+    let segments: SegmentRef[] = [];
+    for (const first of [0, 50_000]) {
+      const out = new RunWriter();
+      for (let n = first; n < first + 150_000; n++) out.copyEntry(table, words.fill(n, 2, 4).fill(first, 4), 0);
+      await log.append(out.borrow());
+      segments = await log.seal(false);
+    }
+    await log.close();
+
+    const restored = new SegmentLog({ files, compresses: false }, OWNER, segments, () => 0);
+    const values: number[] = [];
+    let [entries, mostFiles] = [0, 0];
+    for (let runs = await restored.restore(false); runs !== undefined; runs = await restored.restore(false)) {
+      for (let at = FIRST_IN_RUN; at < runs.length; at = nextEntry(runs, at), entries++)
+        values[runs[entryKey(runs, at, key).at]!] = runs[entryValue(runs, at)]!;
+      const names = await files.list();
+      expect(restored.files).toEqual(expect.arrayContaining(names));
+      mostFiles = Math.max(mostFiles, names.length);
+    }
+    expect([entries, mostFiles, (await files.list()).length]).toEqual([200_000, 3, 2]);
+    deepStrictEqual(
+      values,
+      Array.from({ length: 200_000 }, (_, n) => (n < 50_000 ? 0 : 50_000)),
+    );
   });
 
   it('takes a large key group in parts, and keeps a drop ahead of what followed it', async () => {

@@ -67,6 +67,25 @@ it.each(Object.keys(HASHES))('equals a Map under %s', (hashing) => {
   expect(table.sizeBytes).toBe(0);
 });
 
+it('a large table grows in place, and tells what its free rows hold', () => {
+  const table = new KeyTable(1);
+  const [key, words] = [new Key(), new Int32Array(5)];
+  const keyFor = (n: number) => key.pointAt(words.fill(n), 0, 3 + (n % 3), n & 0xff);
+  const buffers = new Set<ArrayBufferLike>();
+  for (let n = 0; n < 400_000; n++) {
+    const row = table.insert(keyFor(n));
+    table.numbers[table.columnsOf(row)] = n;
+    if (n >= 100_000) buffers.add(table.numbers.buffer);
+  }
+  expect([buffers.size, table.spareBytes]).toEqual([1, 0]);
+  for (let n = 0; n < 400_000; n++) {
+    const row = table.find(keyFor(n));
+    strictEqual(table.numbers[table.columnsOf(row)], n);
+    table.remove(row);
+  }
+  expect(table.spareBytes).toBeGreaterThan(400_000 * (24 + 16 + 16));
+});
+
 it('a row set yields its rows in order, across word boundaries', () => {
   const set = new RowSet();
   for (const row of [1000, 31, 0, 32, 63, 31]) set.add(row);

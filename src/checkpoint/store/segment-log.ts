@@ -16,8 +16,8 @@ const BUFFER_FILL = 15 / 16;
 const MAX_SEGMENTS = 48;
 /** A merge of all the state takes long, so a second compaction keeps the list short meanwhile. */
 const MAX_COMPACTIONS = 2;
-/** A merge keeps this much of a key group's keys in memory, which is about 200,000 of them. */
-const MERGED_KEY_BYTES = 12 * 1024 * 1024;
+/** A merge may keep this many times that size of a key group's keys in memory, which is up to 200,000 of them. */
+const MERGED_KEY_FACTOR = 3;
 /** A restart verifies the segments that it skips: before the job runs up to this size, or else in the background. */
 const VERIFY_FIRST_BYTES = 32 * 1024 * 1024;
 
@@ -49,12 +49,12 @@ export class SegmentLog implements ChangeLog {
   private failure: { readonly error: unknown } | undefined = undefined;
   private isClosed = false;
 
-  /** `bufferBytes` gives the memory that its buffers should keep to. */
+  /** `shareBytes` gives the memory that its buffers should keep to. */
   constructor(
     private readonly target: SegmentTarget,
     private readonly owner: SegmentOwner,
     restored: readonly SegmentRef[],
-    private readonly bufferBytes: () => number = () => MAX_BUFFER_BYTES,
+    private readonly shareBytes: () => number = () => MAX_BUFFER_BYTES,
   ) {
     this.segments = new SegmentList(restored);
     this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
@@ -186,9 +186,12 @@ export class SegmentLog implements ChangeLog {
     return this.buffers[at];
   }
 
+  private get bufferBytes(): number {
+    return Math.min(Math.max(this.shareBytes(), MIN_BUFFER_BYTES), MAX_BUFFER_BYTES);
+  }
+
   private get groupBufferBytes(): number {
-    const sizeBytes = Math.min(Math.max(this.bufferBytes(), MIN_BUFFER_BYTES), MAX_BUFFER_BYTES);
-    return 2 ** Math.floor(Math.log2(sizeBytes / this.buffers.length)) * BUFFER_FILL;
+    return 2 ** Math.floor(Math.log2(this.bufferBytes / this.buffers.length)) * BUFFER_FILL;
   }
 
   /** Stops at an entry whose group's buffer is full, and returns its offset. */
@@ -234,7 +237,7 @@ export class SegmentLog implements ChangeLog {
   private newMerger(): Merger {
     const { target, unlisted } = this;
     const scratch = { target, reserve: () => this.reserveName(), release: (name: string) => unlisted.delete(name) };
-    return new Merger({ scratch, keyBytes: MERGED_KEY_BYTES });
+    return new Merger({ scratch, keyBytes: this.bufferBytes * MERGED_KEY_FACTOR });
   }
 
   private compactIfDue(isAtRest: boolean): void {

@@ -19,8 +19,8 @@ export class RowReader implements FieldReader {
     readonly words: Int32Array,
     private readonly decodeOther: DecodeOther,
   ) {
-    this.bytes = Buffer.from(words.buffer) as TextBuffer;
-    this.view = new DataView(words.buffer);
+    this.bytes = Buffer.from(words.buffer, words.byteOffset, words.byteLength) as TextBuffer;
+    this.view = new DataView(words.buffer, words.byteOffset, words.byteLength);
   }
 
   /** `readers` are those of the shapes that the row at that byte was written with. */

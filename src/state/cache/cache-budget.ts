@@ -1,12 +1,17 @@
+import { PagePool } from '../memory/page-pool.js';
+
 interface CacheUser {
   readonly sizeBytes: number;
 }
 
 /** The cache memory of one worker. Each partition on it may take an equal share, and whatever the others leave. */
 export class CacheBudget {
+  readonly pages: PagePool;
   private readonly users: CacheUser[] = [];
 
-  constructor(readonly limitBytes: number) {}
+  constructor(readonly limitBytes: number) {
+    this.pages = new PagePool(limitBytes);
+  }
 
   share(user: CacheUser): void {
     this.users.push(user);

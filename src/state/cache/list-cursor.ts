@@ -1,6 +1,7 @@
 import type { ReadShape } from '../../data/rows/shape-code.js';
 import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST } from '../../data/stored/row.js';
-import { BODY, type Page, SIZE } from './row-pages.js';
+import type { Page } from '../memory/page-pool.js';
+import { BODY, SIZE } from './row-pages.js';
 
 /** The first word of a list has its count above its tag. */
 export const ONE_ITEM = 1 << 8;

@@ -3,6 +3,7 @@ import type { Tasks } from '../../base/tasks.js';
 import { Key } from '../../data/stored/key.js';
 import { giveBackSharedBuffer, takeSharedBuffer } from '../buffers.js';
 import { noteDiscarded } from '../memory/arrays.js';
+import type { PagePool } from '../memory/page-pool.js';
 import { type RootTable, SpillStore } from '../spill/spill-store.js';
 import { type Rebuild, StoredTable } from '../spill/stored-table.js';
 import { entryGroup, FIRST_IN_RUN, RunWriter, runsIn } from '../stored/runs.js';
@@ -77,6 +78,7 @@ interface Capture {
  */
 export class PartitionState implements TableHome {
   readonly log: RunWriter = new RunWriter();
+  readonly pages: PagePool;
   cachedBytes = 0;
   isChanged = false;
   lookups = 0;
@@ -113,6 +115,7 @@ export class PartitionState implements TableHome {
     this.writeBack = new WriteBack(this.tables, (stage) =>
       options.tasks.after(options.changeLog.noteWriteBack(stage), () => {}),
     );
+    this.pages = options.budget.pages;
     this.shrinker = new Shrinker(this.tables, options.budget);
     options.budget.share(this);
   }
@@ -180,9 +183,10 @@ export class PartitionState implements TableHome {
    * table must not change before the last page.
    */
   *scan(table: StateTable): Generator<StateTable> {
+    const { log, pages } = this;
     table.pin();
     yield table;
-    yield* storedPages(table, { log: this.log, cachedBytes: 0, isChanged: false, lookups: 0, misses: 0 });
+    yield* storedPages(table, { log, pages, cachedBytes: 0, isChanged: false, lookups: 0, misses: 0 });
     table.unpin();
   }
 
@@ -249,7 +253,7 @@ export class PartitionState implements TableHome {
 
   /** The memory of its cache and its store. */
   get sizeBytes(): number {
-    return this.cachedBytes + this.store.sizeBytes;
+    return this.cachedBytes + this.shrinker.countedBytes + this.store.sizeBytes;
   }
 
   get isFull(): boolean {
@@ -288,6 +292,7 @@ export class PartitionState implements TableHome {
 
   /** Does one slice of capture, cleaning, eviction or write-back, and reports whether there was any. */
   step(): boolean {
+    this.shrinker.step();
     if (this.isLogBehind) return false;
     if (this.log.sizeBytes >= this.appendBytes) this.append();
     if (this.capture !== undefined) {
@@ -392,17 +397,20 @@ export class PartitionState implements TableHome {
     if (table.loggedEntries > 0) this.log.drop(table, table.loggedEntries);
   }
 
-  /** Cleans the store or evicts, if either is due, and reports whether it did. Cleaning goes first, so it keeps up. */
+  /** Cleans the store, shrinks a table or evicts, if any is due, and reports whether it did. Cleaning goes first, so it keeps up. */
   private free(allowanceBytes: number): boolean {
-    const { store, shrinker } = this;
-    shrinker.step();
-    const excessBytes = this.sizeBytes - allowanceBytes * EVICT_FROM;
-    this.isFreeing = store.clean();
-    if (!this.isFreeing && (excessBytes > 0 || shrinker.tooLarge !== undefined)) {
-      const wantedBytes = Math.max(store.batchBytes, Math.min(excessBytes, MAX_EVICTION_BYTES));
-      this.isFreeing = this.evict(wantedBytes, shrinker.tooLarge ? new Set([shrinker.tooLarge]) : this.evictionOrder);
-    }
+    const limitBytes = allowanceBytes * EVICT_FROM;
+    if (this.shrinker.countedBytes > 0 && this.sizeBytes > limitBytes) this.shrinker.measure();
+    const excessBytes = this.sizeBytes - limitBytes;
+    this.isFreeing = this.store.clean() || (excessBytes > 0 && this.reclaim(excessBytes));
     return this.isFreeing;
+  }
+
+  private reclaim(excessBytes: number): boolean {
+    const wantedBytes = Math.max(this.store.batchBytes, Math.min(excessBytes, MAX_EVICTION_BYTES));
+    const sparsest = this.shrinker.sparsest();
+    if (sparsest === undefined) return this.evict(wantedBytes, this.evictionOrder);
+    return this.shrinker.shrink(sparsest) || this.evict(wantedBytes, new Set([sparsest]));
   }
 
   /** The first round of the tables may only clear their `RECENT` flags, so eviction makes up to two. */

@@ -3,6 +3,7 @@ import { headerEnd } from '../../data/rows/shapes.js';
 import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/row.js';
 import { decodeValue } from '../../data/stored/value.js';
 import { grown, newWords } from '../memory/arrays.js';
+import type { PagePool } from '../memory/page-pool.js';
 import { copyWords, type RunWriter } from '../stored/runs.js';
 import { ListCursor, ONE_ITEM } from './list-cursor.js';
 import { itemsOf, type ObjectFormat } from './object-format.js';
@@ -31,13 +32,18 @@ interface Live {
 export class RowObjects {
   /** One more than the row's place in the pages, or 0. */
   private places: Int32Array = NO_PLACES;
-  private readonly pages = new RowPages((row, place) => {
-    this.places[row] = place + 1;
-  });
+  private readonly pages: RowPages;
   private live: (Live | undefined)[] = [];
   private liveBytes = 0;
 
-  constructor(private readonly format: ObjectFormat) {}
+  constructor(
+    private readonly format: ObjectFormat,
+    pool: PagePool,
+  ) {
+    this.pages = new RowPages(pool, (row, place) => {
+      this.places[row] = place + 1;
+    });
+  }
 
   get sizeBytes(): number {
     return this.liveBytes + this.pages.sizeBytes;

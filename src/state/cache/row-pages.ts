@@ -1,7 +1,5 @@
 import { invariant } from '../../base/errors.js';
-import { RowReader } from '../../data/rows/row-reader.js';
-import { decodeValue } from '../../data/stored/value.js';
-import { noteDiscarded } from '../memory/arrays.js';
+import { PAGE_BITS, PAGE_WORDS, type Page, type PagePool } from '../memory/page-pool.js';
 import { copyWords } from '../stored/runs.js';
 
 // The words before each value.
@@ -15,23 +13,12 @@ export const USED = 2;
 const OWNER = 3;
 export const BODY = 4;
 
-const PAGE_BITS = 14;
-const PAGE_WORDS = 1 << PAGE_BITS;
 const LEAST_PAGE_WORDS = 64;
 const MAX_PAGES = 2 ** (32 - PAGE_BITS) - 1;
 /** Pages are compacted while they take more than this many times what is in use. */
 const SLACK = 1.5;
 /** With that slack. */
 const BYTES_PER_WORD = 6;
-/** For the thread. New memory costs page faults, and each window needs about as much as the one before it. */
-const MAX_SPARE_PAGES = 96;
-
-export class Page extends RowReader {
-  end = 0;
-  liveWords = 0;
-}
-
-const spare: Page[] = [];
 
 export function offsetOf(place: number): number {
   return place & (PAGE_WORDS - 1);
@@ -44,14 +31,16 @@ export function offsetOf(place: number): number {
 export class RowPages {
   private readonly pages: (Page | undefined)[] = [];
   private readonly unusedNumbers: number[] = [];
-  private open: Page | undefined = undefined;
   private openNumber = -1;
   private hand = 0;
   private liveWords = 0;
   /** This leaves out the open page. */
   private closedWords = 0;
 
-  constructor(private readonly moved: (owner: number, place: number) => void) {}
+  constructor(
+    private readonly pool: PagePool,
+    private readonly moved: (owner: number, place: number) => void,
+  ) {}
 
   get sizeBytes(): number {
     return this.liveWords * BYTES_PER_WORD;
@@ -68,11 +57,12 @@ export class RowPages {
   /** The caller sets the value's size, shapes and body. */
   allocate(owner: number, roomWords: number): number {
     const count = BODY + roomWords;
+    const { open } = this;
     let number = this.openNumber;
     if (count * 4 > PAGE_WORDS) {
       number = this.add(count);
       this.closedWords += count;
-    } else if (this.open === undefined || this.open.end + count > this.open.words.length) {
+    } else if (open === undefined || open.end + count > open.words.length) {
       number = this.openPage(count);
     }
     const page = this.pages[number]!;
@@ -97,7 +87,7 @@ export class RowPages {
     page.liveWords -= count;
     this.liveWords -= count;
     if (page.liveWords === 0) {
-      if (page === this.open) page.end = 0;
+      if (page.number === this.openNumber) page.end = 0;
       else this.remove(place >>> PAGE_BITS);
     }
     if (this.closedWords > this.liveWords * SLACK + LEAST_PAGE_WORDS) this.compactOne();
@@ -106,8 +96,12 @@ export class RowPages {
   /** Gives up all the values at once. */
   release(): void {
     for (const [number, page] of this.pages.entries()) if (page !== undefined) this.remove(number);
-    this.open = undefined;
+    this.openNumber = -1;
     this.liveWords = this.closedWords = 0;
+  }
+
+  private get open(): Page | undefined {
+    return this.openNumber < 0 ? undefined : this.pages[this.openNumber];
   }
 
   private openPage(count: number): number {
@@ -115,26 +109,21 @@ export class RowPages {
     this.closedWords += open?.words.length ?? 0;
     if (open?.liveWords === 0) this.remove(openNumber);
     this.openNumber = this.add(Math.min(Math.max(this.liveWords, count * 4, LEAST_PAGE_WORDS), PAGE_WORDS));
-    this.open = this.pages[this.openNumber];
     return this.openNumber;
   }
 
   private add(lengthWords: number): number {
     const number = this.unusedNumbers.pop() ?? this.pages.length;
     invariant(number < MAX_PAGES, 'one table caches at most 4 GB of values');
-    const page = (lengthWords === PAGE_WORDS && spare.pop()) || new Page(new Int32Array(lengthWords), decodeValue);
-    page.end = page.liveWords = 0;
-    this.pages[number] = page;
+    this.pool.take(lengthWords, this.pages, number);
     return number;
   }
 
   private remove(number: number): void {
     const page = this.pages[number]!;
-    this.pages[number] = undefined;
     this.unusedNumbers.push(number);
     this.closedWords -= page.words.length;
-    if (page.words.length === PAGE_WORDS && spare.length < MAX_SPARE_PAGES) spare.push(page);
-    else noteDiscarded(page.words.byteLength);
+    this.pool.giveBack(page);
   }
 
   /** The closed pages are sparse on average, so the hand finds one. */

@@ -2,21 +2,20 @@ import type { CacheBudget } from './cache-budget.js';
 import type { StateTable } from './state-table.js';
 
 /** Beyond the budget, free rows may take this share of it, and so may the copy of one table. */
-const SPARE_SHARE = 1 / 6;
-const COPY_SHARE = 1 / 6;
-/** At a checkpoint, a table with no more than this share of its rows in use shrinks, though its memory is not needed. */
+const SPARE_SHARE = 1 / 8;
+const COPY_SHARE = 1 / 8;
+/** At a checkpoint, a table with less than this share of its rows in use shrinks, though its memory is not needed. */
 const SPARSE = 1 / 3;
-/** The tables are looked at after this many steps, or after one step for each of them if that is more. */
-const REVIEW_STEPS = 32;
+/** The tables are measured after this many steps, or after one step for each of them if that is more. */
+const MEASURE_STEPS = 16;
 
 /**
- * Gives back the memory of one partition's free rows. The budget does not count those, since new rows take their place,
- * but a table keeps them until it is copied. One that is too large to copy must be evicted until it is not. Shrinking
- * renumbers rows, so no capture may be running.
+ * Gives back the memory of free pages, and of one partition's free rows. A table keeps its free rows until it is copied.
+ * Some are expected, since new rows take the place of evicted ones, and the rest count against the budget.
  */
 export class Shrinker {
-  /** The table that has to be evicted before it can shrink. */
-  tooLarge: StateTable | undefined = undefined;
+  /** The memory of the free rows that count, when they were last measured. */
+  countedBytes = 0;
   private steps = 0;
 
   constructor(
@@ -25,41 +24,39 @@ export class Shrinker {
   ) {}
 
   step(): void {
-    const { budget, tooLarge } = this;
-    if (tooLarge === undefined && ++this.steps < Math.max(REVIEW_STEPS, this.tables.size)) return;
+    if (++this.steps >= Math.max(MEASURE_STEPS, this.tables.size)) this.measure();
+  }
+
+  measure(): void {
+    const { budget } = this;
+    let spareBytes = 0;
+    for (const { rows } of this.tables) spareBytes += rows.spareBytes;
+    this.countedBytes = Math.max(spareBytes - budget.fairShareBytes * SPARE_SHARE, 0);
     this.steps = 0;
-    this.tooLarge = undefined;
-    let spareBytes = this.spareBytes;
-    const limitBytes = budget.fairShareBytes * (SPARE_SHARE + budget.freeBytes / budget.limitBytes);
-    if (!(spareBytes > limitBytes)) return;
-    const tables = [...this.tables].filter((table) => table.mayShrink);
-    for (const table of tables.sort((a, b) => b.rows.spareBytes - a.rows.spareBytes)) {
-      if (spareBytes <= limitBytes / 2) return;
-      if (table.rows.sizeBytes > this.roomBytes(spareBytes)) {
-        this.tooLarge = table;
-        return;
-      }
-      spareBytes -= table.rows.spareBytes;
-      table.shrink();
-    }
+    budget.pages.trim();
+  }
+
+  /** Returns the table that holds the most free rows, if those count. */
+  sparsest(): StateTable | undefined {
+    let sparsest: StateTable | undefined;
+    if (this.countedBytes === 0) return undefined;
+    for (const table of this.tables)
+      if (table.mayShrink && table.rows.spareBytes > (sparsest?.rows.spareBytes ?? 0)) sparsest = table;
+    return sparsest;
+  }
+
+  /** Returns false if there is no room for the table's copy, until more of it has been evicted. */
+  shrink(table: StateTable): boolean {
+    const { limitBytes, freeBytes } = this.budget;
+    if (table.rows.sizeBytes > limitBytes * COPY_SHARE + freeBytes) return false;
+    this.countedBytes = Math.max(this.countedBytes - table.rows.spareBytes, 0);
+    table.shrink();
+    return true;
   }
 
   shrinkSparse(): void {
-    const roomBytes = this.roomBytes(this.spareBytes);
-    for (const table of this.tables) {
-      const { size, end, sizeBytes } = table.rows;
-      if (size < end * SPARSE && table.mayShrink && sizeBytes <= roomBytes) table.shrink();
-    }
-  }
-
-  private get spareBytes(): number {
-    let spareBytes = 0;
-    for (const { rows } of this.tables) spareBytes += rows.spareBytes;
-    return spareBytes;
-  }
-
-  /** The memory that a copy may take. */
-  private roomBytes(spareBytes: number): number {
-    return this.budget.limitBytes * COPY_SHARE + Math.max(this.budget.freeBytes - spareBytes, 0);
+    this.measure();
+    for (const table of this.tables)
+      if (table.rows.size < table.rows.end * SPARSE && table.mayShrink) this.shrink(table);
   }
 }

@@ -2,7 +2,8 @@ import { invariant, placed, show } from '../../base/errors.js';
 import type { RowWriter } from '../../data/rows/row-writer.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
 import { BATCH_RECORDS } from '../../mailbox/batch.js';
-import { newWords, noteDiscarded } from '../memory/arrays.js';
+import { noteDiscarded, returnableWords } from '../memory/arrays.js';
+import type { PagePool } from '../memory/page-pool.js';
 import type { StoredTable } from '../spill/stored-table.js';
 import { DELETED_VALUE, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
@@ -35,6 +36,7 @@ const warmedRows = new Int32Array(BATCH_RECORDS);
 export interface TableHome {
   /** Changes on their way into the next checkpoint to be sealed. */
   readonly log: RunWriter;
+  readonly pages: PagePool;
   /** The total memory of all the tables. Each table keeps its own part up to date. */
   cachedBytes: number;
   /** Every change to a table sets this. */
@@ -80,7 +82,7 @@ export class StateTable implements TableId {
     private readonly home: TableHome,
     readonly format: ObjectFormat,
   ) {
-    this.objects = new RowObjects(format);
+    this.objects = new RowObjects(format, home.pages);
     this.account();
   }
 
@@ -382,7 +384,7 @@ export class StateTable implements TableId {
     invariant(this.captureFrom < 0 && !this.isPinned, 'rows move only while nothing holds their numbers');
     noteDiscarded(old.sizeBytes + old.spareBytes);
     this.rows = new KeyTable(old.width, old.size);
-    const numbers = newWords(old.end);
+    const numbers = returnableWords(old.end);
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
     this.hand.forgetRows();

@@ -22,12 +22,17 @@ export function expectCacheOf(sizeBytes: number): void {
   cacheBytes = sizeBytes;
 }
 
-/** A large array is the start of a larger buffer, whose untouched rest takes no memory. */
-export function newWords(length: number): Int32Array {
+/** A large array is the start of a buffer that glibc maps by itself, and whose untouched rest takes no memory. */
+export function returnableWords(length: number, roomBytes: number = 0): Int32Array {
   if (length < LARGE_WORDS) return new Int32Array(length);
+  return new Int32Array(new ArrayBuffer(Math.max(roomBytes, length * 4, MAPPED_BYTES)), 0, length);
+}
+
+/** A large array gets room to grow in place. */
+export function newWords(length: number): Int32Array {
   let roomBytes = cacheBytes;
   while (roomBytes / ROOM_FACTOR >= Math.max(length * 4, MAPPED_BYTES / 4)) roomBytes /= ROOM_FACTOR;
-  return new Int32Array(new ArrayBuffer(Math.max(Math.ceil(roomBytes), length * 4, MAPPED_BYTES)), 0, length);
+  return returnableWords(length, Math.ceil(roomBytes));
 }
 
 /** Returns `words` with that greater length, in the same memory if it can. `words` must not be a part of another array. */
