@@ -10,6 +10,7 @@ interface Found {
   readonly indexes: Indexed[][] | null;
   readonly mayIgnoreDeletes: boolean;
   readonly takesBulk: boolean;
+  readonly mayLock: boolean;
   readonly columns: FoundColumn[] | null;
   readonly checks: { name: string; columns: string[]; condition: string }[] | null;
 }
@@ -100,7 +101,8 @@ const TAKES_BULK = `relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecu
 
 const TABLE = `
   SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes, (${CHECKS}) AS checks,
-         to_json(${MAY_IGNORE_DELETES}) AS "mayIgnoreDeletes", to_json(${TAKES_BULK}) AS "takesBulk"
+         to_json(${MAY_IGNORE_DELETES}) AS "mayIgnoreDeletes", to_json(${TAKES_BULK}) AS "takesBulk",
+         to_json(has_table_privilege(c.oid, 'INSERT')) AS "mayLock"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE c.oid = to_regclass($1) AND relkind::text = ANY ($2::text[])`;
 
@@ -133,7 +135,7 @@ export async function describe(session: Session, table: string, use: 'read' | 'w
   const uniqueIndexes = (found.indexes ?? []).map((index) =>
     index.map((indexed) => keyColumnOf(columns.find(({ name }) => name === indexed.name)!, indexed)),
   );
-  const { mayIgnoreDeletes, takesBulk } = found;
+  const { mayIgnoreDeletes, takesBulk, mayLock } = found;
   return {
     schema,
     name: `${schema}.${quoted(found.name)}`,
@@ -141,6 +143,7 @@ export async function describe(session: Session, table: string, use: 'read' | 'w
     uniqueIndexes,
     mayIgnoreDeletes,
     takesBulk,
+    mayLock,
     rules,
   };
 }

@@ -6,7 +6,7 @@ import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
 import { retryForMsOf, type Service } from '../../base/outage-retry.js';
 import { Turns } from '../../base/waiting.js';
 import { importPeer } from '../peer.js';
-import type { Bulk, Session } from '../sql/database.js';
+import type { Session } from '../sql/database.js';
 import { type Address, addressOf } from './address.js';
 import { adviceOn, lacksTls, stateOf } from './errors.js';
 import type { Cell, PostgresConnection } from './types.js';
@@ -26,6 +26,8 @@ const TYPES = { getTypeParser: (oid: number) => (oid === INT4 || oid === JSON_TY
 const AS_TEXT = { getTypeParser: () => String };
 /** The server's pg_hba.conf has no line for a connection with or without TLS. */
 const NOT_ADMITTED = '28000';
+/** The type of the message that carries the data of a `COPY`. */
+const COPY_DATA = 0x64;
 
 export class Server {
   readonly service: Service;
@@ -114,12 +116,18 @@ export class Connection implements Session {
     return (await this.run({ text, rowMode: 'array', types: AS_TEXT })).rows;
   }
 
-  /** Resolves once the bytes have been sent. */
-  copyIn(text: string, bytes: Buffer): ReturnType<Bulk> {
+  /** Resolves once the bytes are on their way. They must not change until the server has `taken` them. */
+  copyIn(text: string, bytes: Buffer): Promise<{ readonly taken: Promise<void> }> {
     return new Promise((resolve, reject) => {
       const handleCopyInResponse = (channel: CopyChannel): void => {
-        channel.sendCopyFromChunk(bytes);
+        // The client's own method would first copy the bytes to new memory.
+        const head = Buffer.alloc(5, COPY_DATA);
+        head.writeUInt32BE(4 + bytes.length, 1);
+        this.socket.cork();
+        this.socket.write(head);
+        this.socket.write(bytes);
         channel.endCopyFrom();
+        this.socket.uncork();
         resolve({ taken });
       };
       const taken = this.submit(text, { handleCopyInResponse, query_timeout: this.timeoutMs });

@@ -1,12 +1,12 @@
 import { MillraceError } from '../../base/errors.js';
 import type { Service } from '../../base/outage-retry.js';
-import { type Bulk, type Database, quoted, type Session, type Table, type Violation } from '../sql/database.js';
-import type { Slice, StoredSlice } from '../sql/stored/prepared.js';
+import type { Database, Loader, Session, Table, Violation } from '../sql/database.js';
+import type { Slice } from '../sql/stored/prepared.js';
 import { describe } from './catalog.js';
 import type { Connection, Server } from './connection.js';
-import { copyTextOf } from './copy.js';
 import { checkDurable } from './durability.js';
 import { isRefusal, stateOf } from './errors.js';
+import { copyLoader } from './loader.js';
 import { vet } from './vet.js';
 
 export class PostgresDatabase implements Database {
@@ -31,7 +31,7 @@ export class PostgresDatabase implements Database {
     const connection = kept?.isOpen ? kept : await this.server.connect(signal);
     try {
       const result = await work(connection);
-      if (access === 'read') connection.close();
+      if (access === 'read' && connection !== kept) connection.close();
       else {
         this.idle?.connection.close();
         this.idle = { connection, signal };
@@ -51,13 +51,8 @@ export class PostgresDatabase implements Database {
     return vet(this, session, table, slice);
   }
 
-  bulkOf(table: Table, { columns, lines }: StoredSlice): Bulk | undefined {
-    const text = copyTextOf(lines);
-    const names = columns.filter((_, i) => text?.present[i]);
-    const isWritable = (name: string): boolean => table.columns.some((each) => each.name === name && !each.isGenerated);
-    if (text === undefined || !names.every(isWritable)) return undefined;
-    return (session) =>
-      (session as Connection).copyIn(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
+  loaderOf(session: Session, table: Table): Loader {
+    return copyLoader(session as Connection, table);
   }
 
   async createOwn(session: Session, { schema }: Table, name: string, columns: string): Promise<void> {

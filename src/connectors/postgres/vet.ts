@@ -4,7 +4,8 @@
  */
 import { type Database, quoted, type Rule, type Session, type Table, type Violation } from '../sql/database.js';
 import { byShape } from '../sql/statements.js';
-import { ABSENT, isDelete, type Row, type Slice } from '../sql/stored/prepared.js';
+import { ABSENT, type Row } from '../sql/stored/packed.js';
+import { isDelete, type Slice } from '../sql/stored/prepared.js';
 
 export async function vet(
   database: Database,

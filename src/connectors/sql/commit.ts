@@ -63,22 +63,17 @@ async function write(
   from: number,
   to: number,
 ): Promise<void> {
-  let taken: Promise<void> | undefined;
+  const loader = table.takesBulk ? database.loaderOf?.(session, table) : undefined;
   for (const slice of output.slices(from, to)) {
-    // This is done while the database works on the slice before.
-    const bulk = slice.key.length === 0 && table.takesBulk ? database.bulkOf?.(table, slice) : undefined;
-    await taken;
-    if (bulk !== undefined) {
-      ({ taken } = await bulk(session));
-      continue;
-    }
+    if (slice.key.length > 0) await loader?.finish();
+    else if (await loader?.load(slice)) continue;
     const identityOf = await keyIdentityOf(database, session, table, slice);
     for (const { sql, rows, problemIfFound } of statementsFor(database, table, slice, identityOf, settings.isCopy)) {
       const found = await session.query(sql, [JSON.stringify(rows)]);
       if (problemIfFound !== undefined && found.length > 0) throw new MillraceError(problemIfFound);
     }
   }
-  await taken;
+  await loader?.finish();
 }
 
 function rowsDone({ checkpoint, rowsLeft }: Marker, output: Output, { settings, context }: Target): number {

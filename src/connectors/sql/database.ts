@@ -1,7 +1,8 @@
 /** What the SQL sink needs of a database. Values reach it as parameters, and names come from its own catalog. */
 import type { Service } from '../../base/outage-retry.js';
 import type { Kind } from './kinds.js';
-import type { Row, Slice, StoredSlice } from './stored/prepared.js';
+import type { Row } from './stored/packed.js';
+import type { Slice, StoredSlice } from './stored/prepared.js';
 
 export interface SqlColumn {
   readonly name: string;
@@ -55,6 +56,8 @@ export interface Table {
   readonly mayIgnoreDeletes: boolean;
   /** Whether loading rows in bulk does all that inserting them would. */
   readonly takesBulk?: boolean;
+  /** Whether the user may lock it, which rights to single columns do not allow. */
+  readonly mayLock?: boolean;
   /** The rules that `vet` can test. */
   readonly rules: readonly Rule[];
 }
@@ -63,8 +66,13 @@ export interface Session {
   query<Found = unknown>(sql: string, parameters?: readonly string[]): Promise<Found[]>;
 }
 
-/** Resolves once the rows have been sent. The session is free again when the database has `taken` them. */
-export type Bulk = (session: Session) => Promise<{ readonly taken: Promise<void> }>;
+/** Appends the rows of one transaction in the way that the database takes them fastest. */
+export interface Loader {
+  /** Resolves once the rows have been sent. If they need an `INSERT`, it resolves with false once the session is free. */
+  load(slice: StoredSlice): Promise<boolean>;
+  /** Resolves once the database has taken all the rows, and the session is free. */
+  finish(): Promise<void>;
+}
 
 export interface Database {
   /** True for a database that is a local file. */
@@ -87,8 +95,8 @@ export interface Database {
   checkDurable?(session: Session, tables: readonly string[]): Promise<void>;
   /** Finds a row that breaks one of the table's rules, and changes nothing. */
   vet?(session: Session, table: Table, slice: Slice): Promise<Violation | undefined>;
-  /** Puts the rows in the form that the database appends fastest. Undefined if they need an `INSERT`. */
-  bulkOf?(table: Table, slice: StoredSlice): Bulk | undefined;
+  /** For a table that `takesBulk`, in a transaction. */
+  loaderOf?(session: Session, table: Table): Loader;
   /** Begins a transaction that is durable once it has been committed. */
   begin(session: Session): Promise<void>;
   /** Ends a `SELECT` that has to wait for other transactions on its rows, and then keep them out. */

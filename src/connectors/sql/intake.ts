@@ -7,7 +7,8 @@ import type { SqlColumn, Table } from './database.js';
 import { keyColumnsOf } from './keys.js';
 import type { Settings } from './options.js';
 import { type RowCode, rowCodeOf } from './row-code.js';
-import { ABSENT, type Row, type RowLayout } from './stored/prepared.js';
+import { ABSENT, addRow, type Row } from './stored/packed.js';
+import type { RowLayout } from './stored/prepared.js';
 
 /** Turns records into the rows of one table, or says why it cannot. */
 export class Intake {
@@ -60,7 +61,7 @@ export class Intake {
     out.length = start;
     const row = this.rowOf(record, isDelete);
     if (typeof row === 'string') return row;
-    out.addText(`${JSON.stringify(row)}\n`);
+    addRow(out, row);
     return undefined;
   }
 

@@ -1,7 +1,8 @@
 /** Which rows have the same key. Their text mostly tells, and the database is asked where it does not. */
 import { MillraceError, show } from '../../base/errors.js';
 import { type Database, type KeyColumn, quoted, type Session, type Table } from './database.js';
-import type { Row, Slice } from './stored/prepared.js';
+import type { Row } from './stored/packed.js';
+import type { Slice } from './stored/prepared.js';
 
 /** Gives the same value for two rows just if they have the same key. */
 export type KeyIdentity = (row: Row) => unknown;

@@ -1,15 +1,13 @@
 /**
  * Code for one table's usual rows. A record is checked where it is routed and written somewhere else, and only the
- * second of those spells its numbers and times, straight into bytes. `Intake.rowOf` takes all that this code passes up.
+ * second of those packs it. Neither spells numbers or times. `Intake.rowOf` takes all that this code passes up.
  */
 import { generate, quote } from '../../base/generate.js';
 import { YEAR_10000_MS } from '../../formats/cells/column-types.js';
 import type { ByteBuffer } from '../../formats/write/byte-buffer.js';
-import { addString } from '../../formats/write/json-bytes.js';
 import { LineCode } from '../../formats/write/line-code.js';
-import { instantPutter, putNumber } from '../../formats/write/numerals.js';
 import type { SqlColumn } from './database.js';
-import { ABSENT } from './stored/prepared.js';
+import { ABSENT, addTextCell, END, NULL, putInstantCell, putNumberCell } from './stored/packed.js';
 import { TIMESTAMP } from './times.js';
 
 /** V8 does not optimize a function for many more. */
@@ -18,7 +16,7 @@ const MAX_COLUMNS = 200;
 export interface RowCode {
   /** True only if `rowOf` would make a row of the record, which is no deletion. */
   fits(record: object): boolean;
-  /** Adds the line of that row. Returns false, having added any part of it, where `fits` would. */
+  /** Adds that row. Returns false, having added any part of it, where `fits` would. */
   add(record: object, out: ByteBuffer): boolean;
 }
 
@@ -41,19 +39,18 @@ export function rowCodeOf(rules: RowRules): RowCode {
 function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules, writes: boolean): Compiled {
   const written = (code: string): string => (writes ? code : '');
   const line = new LineCode();
-  const constant = (text: string): string => written(line.fixed(text));
+  const tag = (code: number): string => written(line.fixed(String.fromCharCode(code)));
   const cells = columns.map(({ name, kind }, i) => {
     const [test, put] =
       kind === TIMESTAMP
-        ? [`Number.isInteger(value) && value >= 0 && value < ${YEAR_10000_MS}`, `putInstant${i}`]
-        : [kind.isOwnText?.('value') ?? 'false', 'putNumber'];
-    return `${constant(i === 0 ? '[' : ',')}
-      value = record[${quote(name)}];
-      if (${test}) { ${constant('"')} ${written(line.numeral(put, 'value'))} ${constant('"')} }
-      else if (value === undefined) { ${mayBeAbsent(i) ? `absent++; ${constant(String(ABSENT))}` : 'return false;'} }
-      else if (value === null) { ${mayBeNull(i) ? constant('null') : 'return false;'} }
+        ? [`Number.isInteger(value) && value >= 0 && value < ${YEAR_10000_MS}`, 'putInstantCell']
+        : [kind.isOwnText?.('value') ?? 'false', 'putNumberCell'];
+    return `value = record[${quote(name)}];
+      if (${test}) { ${written(line.numeral(put, 'value'))} }
+      else if (value === undefined) { ${mayBeAbsent(i) ? `absent++; ${tag(ABSENT)}` : 'return false;'} }
+      else if (value === null) { ${mayBeNull(i) ? tag(NULL) : 'return false;'} }
       else if (typeof value === 'function' || (value = kind${i}.spell(value)) === undefined) return false;
-      ${written(`else { ${line.throughBuffer('addString(out, value, Infinity);')} }`)}`;
+      ${written(`else { ${line.throughBuffer('addTextCell(out, value);')} }`)}`;
   });
   // Records mostly have the same fields in the same order, so each is looked up once.
   const fieldsCheck = `let seen = 0;
@@ -62,13 +59,10 @@ function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules
       else if (allows(field)) allowed[seen++] = field;
       else return false;
     }`;
-  const ofColumns = columns.flatMap(({ kind }, i) => [
-    [`kind${i}`, kind],
-    [`putInstant${i}`, kind === TIMESTAMP && instantPutter()],
-  ]);
-  const body = cells.join('\n') + constant(']\n');
+  const kinds = Object.fromEntries(columns.map(({ kind }, i) => [`kind${i}`, kind]));
+  const body = cells.join('\n') + tag(END);
   return generate(
-    { ...Object.fromEntries(ofColumns), putNumber, addString, allows, allowed: [] },
+    { ...kinds, putNumberCell, putInstantCell, addTextCell, allows, allowed: [] },
     `return (record, out) => {
       let value, absent = 0;
       ${allows === undefined ? '' : fieldsCheck}

@@ -64,26 +64,26 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     this.#intake = intake;
     this.#ownPlace = (context.worker + 0.5) / context.workers;
     const limitBytes = Math.min(context.bufferBytes, MAX_BUFFER_BYTES);
-    let lines = new ByteBuffer();
+    let packed = new ByteBuffer();
     return {
       write(records) {
         for (const record of records) {
-          const problem = intake.add(record, lines);
+          const problem = intake.add(record, packed);
           // It was on its way when the job or the table changed.
           if (problem !== undefined) throw new MillraceError(problem, { record: show(record) });
         }
       },
       get isFull() {
-        return lines.length >= limitBytes;
+        return packed.length >= limitBytes;
       },
       prepare: async (checkpoint) => {
         const after = progress?.committed ?? 0;
         if (checkpoint <= after) throw aheadOfJob(this.#settings, after);
         // Even without rows, `after` lets a restart see that the database has lost some.
-        if (lines.length === 0 && after === 0) return undefined;
-        const rows = Buffer.from(lines.written);
-        if (lines.isWorthKeeping) lines.length = 0;
-        else lines = new ByteBuffer();
+        if (packed.length === 0 && after === 0) return undefined;
+        const rows = Buffer.from(packed.written);
+        if (packed.isWorthKeeping) packed.length = 0;
+        else packed = new ByteBuffer();
         const prepared = { version: VERSION, run: context.run, checkpoint, after, ...intake.layout, rows };
         if (table.rules.length > 0 && !this.#settings.setsAside) await this.#vet(table, prepared, context);
         return prepared;

@@ -3,7 +3,8 @@ import { PARTIAL } from '../../formats/cells/row-fields.js';
 import { groupBy } from '../lists.js';
 import { type Database, quoted, type Table } from './database.js';
 import { type KeyIdentity, keyColumnsOf } from './keys.js';
-import { ABSENT, isDelete, type Row, type Slice } from './stored/prepared.js';
+import { ABSENT, type Row } from './stored/packed.js';
+import { isDelete, type Slice } from './stored/prepared.js';
 
 export interface Statement {
   readonly sql: string;

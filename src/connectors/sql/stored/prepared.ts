@@ -1,15 +1,10 @@
 /** What a checkpoint holds of one worker's output. This is a stored format. */
 
+import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
 import { checkVersion } from '../../stored-version.js';
+import { ABSENT, addRow, type Row, rowsOf, startsOf } from './packed.js';
 
-export const VERSION = 1;
-
-/** A column that the record lacks, which is not the same as null. */
-export const ABSENT = 0;
-export type Cell = string | null | typeof ABSENT;
-
-/** A cell for each column, and then `true` if it deletes its key's row. */
-export type Row = (Cell | true)[];
+export const VERSION = 2;
 
 export interface RowLayout {
   readonly columns: readonly string[];
@@ -22,7 +17,7 @@ export interface PreparedRows extends RowLayout {
   readonly checkpoint: number;
   /** The last checkpoint whose rows were committed before these. Only the first worker knows: the others say 0. */
   readonly after: number;
-  /** A line of JSON for each row. */
+  /** As `packed.ts` describes them. Version 1 has a line of JSON for each row. */
   readonly rows: Uint8Array;
 }
 
@@ -30,10 +25,10 @@ export interface Slice extends RowLayout {
   readonly rows: readonly Row[];
 }
 
-/** Its rows are parsed only when they are first read. */
+/** Its rows are unpacked only when they are first read. */
 export interface StoredSlice extends Slice {
-  /** The rows as `PreparedRows` has them, without the last line end. */
-  readonly lines: Uint8Array;
+  /** The rows as `PreparedRows` has them. */
+  readonly packed: Uint8Array;
 }
 
 export function isDelete({ columns }: RowLayout, row: Row): boolean {
@@ -45,7 +40,6 @@ export function cellsOf({ columns }: RowLayout, row: Row): Record<string, unknow
   return Object.fromEntries(columns.flatMap((name, i) => (row[i] === ABSENT ? [] : [[name, row[i]]])));
 }
 
-const NEWLINE = 10;
 const MAX_SLICE_ROWS = 20_000;
 
 /** The rows of one commit, numbered in their order. They stay bytes until a slice of them is needed. */
@@ -59,7 +53,10 @@ export class Output {
 
   constructor(all: readonly PreparedRows[]) {
     for (const { version } of all) checkVersion('output for a SQL table', version, VERSION);
-    this.parts = all.filter(({ rows }) => rows.length > 0).map((prepared) => ({ prepared, starts: linesOf(prepared) }));
+    this.parts = all
+      .filter(({ rows }) => rows.length > 0)
+      .map((prepared) => (prepared.version === 1 ? fromVersion1(prepared) : prepared))
+      .map((prepared) => ({ prepared, starts: startsOf(prepared.rows) }));
     this.run = all[0]!.run;
     this.after = Math.max(...all.map(({ after }) => after));
     this.checkpoint = this.parts.length === 0 ? this.after : Math.max(...this.parts.map((p) => p.prepared.checkpoint));
@@ -72,15 +69,15 @@ export class Output {
       const { columns, key, rows } = prepared;
       const end = Math.min(to - first, starts.length - 1);
       for (let at = Math.max(from - first, 0); at < end; at += MAX_SLICE_ROWS) {
-        const lines = rows.subarray(starts[at], starts[Math.min(at + MAX_SLICE_ROWS, end)]! - 1);
-        let parsed: Row[] | undefined;
+        const packed = rows.subarray(starts[at], starts[Math.min(at + MAX_SLICE_ROWS, end)]);
+        let unpacked: Row[] | undefined;
         yield {
           columns,
           key,
-          lines,
+          packed,
           get rows(): Row[] {
-            parsed ??= JSON.parse(`[${new TextDecoder().decode(lines).replaceAll('\n', ',')}]`) as Row[];
-            return parsed;
+            unpacked ??= rowsOf(packed);
+            return unpacked;
           },
         };
       }
@@ -89,11 +86,9 @@ export class Output {
   }
 }
 
-/** Where each line starts, and where the last has ended. */
-function linesOf({ rows }: PreparedRows): number[] {
-  const starts = [0];
-  // A `Buffer` searches several times as fast as a plain array of bytes.
-  const bytes = Buffer.from(rows.buffer, rows.byteOffset, rows.length);
-  for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) starts.push(at + 1);
-  return starts;
+function fromVersion1(prepared: PreparedRows): PreparedRows {
+  const out = new ByteBuffer();
+  const lines = new TextDecoder().decode(prepared.rows).split('\n');
+  for (const line of lines.slice(0, -1)) addRow(out, JSON.parse(line) as Row);
+  return { ...prepared, version: VERSION, rows: out.written };
 }
