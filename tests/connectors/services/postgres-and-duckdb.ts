@@ -364,6 +364,37 @@ export function testSqlSink(bench: Bench): void {
     expect(counts).toEqual([{ n: 40_001, different: 40_001 }]);
   });
 
+  test('version 2 of the prepared rows is read', async () => {
+    await run(`CREATE TABLE packed (id bigint PRIMARY KEY, note text DEFAULT 'none', stamp timestamp);
+      INSERT INTO packed (id) VALUES (3)`);
+    const cells = [
+      '0201000000 0ac3a9 040068e5cf8b01 06',
+      '03000000000000f041 00 01 06',
+      '02ffffffff 05020000006162 00 06',
+      '0933 00 00 07',
+    ];
+    const layout = { columns: ['id', 'note', 'stamp'], key: ['id'] };
+    const bytes = Buffer.from(cells.join('').replaceAll(' ', ''), 'hex');
+    const stored = { version: 2, run: 'v2', checkpoint: 1, after: 0, ...layout, rows: bytes };
+    await start({ table: 'packed' }, { run: 'v2', prepared: [stored] });
+    expect(await rows('SELECT id::text AS id, note, stamp::text AS stamp FROM packed ORDER BY note')).toEqual([
+      { id: '-1', note: 'ab', stamp: null },
+      { id: '4294967296', note: 'none', stamp: null },
+      { id: '1', note: 'é', stamp: '2023-11-14 22:13:20' },
+    ]);
+  });
+
+  test('appends in version 1 of the prepared rows are committed once', async () => {
+    await run('CREATE TABLE lined (id integer, note text)');
+    const lines = new TextEncoder().encode('["1","a\\n\\"b"]\n["2",null]\n');
+    const stored = { version: 1, run: 'v1', checkpoint: 1, after: 0, columns: ['id', 'note'], key: [], rows: lines };
+    for (let i = 0; i < 2; i++) await start({ table: 'lined' }, { run: 'v1', prepared: [stored] });
+    expect(await rows('SELECT * FROM lined ORDER BY id')).toEqual([
+      { id: 1, note: 'a\n"b' },
+      { id: 2, note: null },
+    ]);
+  });
+
   test('version 1 of the stored formats is read, and a later one is refused', async () => {
     await run(`CREATE SCHEMA stored; CREATE TABLE stored.t (id integer PRIMARY KEY, note text DEFAULT 'none');
       INSERT INTO stored.t (id) VALUES (3);
@@ -386,7 +417,7 @@ export function testSqlSink(bench: Bench): void {
       { id: 1, note: null },
       { id: 2, note: 'none' },
     ]);
-    await expect(restart({ version: 2 })).rejects.toThrow('SQL table in version 2');
+    await expect(restart({ version: 3 })).rejects.toThrow('SQL table in version 3');
     await run('UPDATE stored.millrace_commits SET version = 2');
     await expect(restart(stored)).rejects.toThrow('marker in format 2');
   });

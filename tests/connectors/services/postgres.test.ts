@@ -350,6 +350,65 @@ test('keys that only the server knows to be equal end as the last of them', asyn
   expect(await server.rows('SELECT n FROM equal')).toEqual([{ n: 2 }]);
 });
 
+test('the binary format of COPY stores what INSERT does', async () => {
+  await server.psql(`CREATE TABLE by_binary (id serial, small smallint, whole integer, big bigint, wide float8,
+      zoned timestamptz, bare timestamp(1), note text, short varchar(9), padded char(9), doc jsonb, loose json,
+      size size, yes boolean, unsent text DEFAULT 'd');
+    CREATE TABLE by_insert (LIKE by_binary INCLUDING DEFAULTS); CREATE VIEW inserted AS TABLE by_insert;
+    CREATE TABLE statements (text text);
+    CREATE FUNCTION noted() RETURNS trigger LANGUAGE plpgsql
+      AS 'BEGIN INSERT INTO statements VALUES (current_query()); RETURN NULL; END';
+    CREATE TRIGGER noted AFTER INSERT ON by_binary EXECUTE FUNCTION noted()`);
+  const textOf = (maxLength: number) => fc.string({ unit: fc.constantFrom(...'a\\\t\n"é😀'), maxLength, size: 'max' });
+  const time = fc.integer({ min: 0, max: Date.UTC(9999, 11, 31) });
+  const fields = {
+    small: fc.integer({ min: -32768, max: 32767 }),
+    whole: fc.integer(),
+    big: fc.oneof(fc.integer(), fc.maxSafeInteger()),
+    wide: fc.oneof(fc.integer(), fc.double({ noNaN: true, noDefaultInfinity: true })),
+    zoned: time,
+    bare: fc.oneof(
+      time,
+      fc.nat(100).map((n) => n * 50),
+    ),
+    note: textOf(200),
+    short: textOf(9),
+    padded: textOf(9),
+    doc: fc.array(textOf(30)),
+    loose: textOf(9),
+    size: fc.constantFrom('s', 'm'),
+    yes: fc.boolean(),
+  };
+  const nullable = Object.entries(fields).map(([name, values]) => [name, fc.option<unknown>(values)]);
+  const records = fc.sample(fc.record<Values>(Object.fromEntries(nullable)), { seed: 1, numRuns: 500 });
+  for (const table of ['by_binary', 'inserted']) await (await start({ table })).write(...records);
+  const stored = (table: string) => server.rows(`SELECT to_json(t)::text AS row FROM ${table} t ORDER BY id`);
+  await server.psql('UPDATE by_insert SET id = id - 500');
+  expect(await stored('by_binary')).toHaveLength(500);
+  expect(await stored('by_binary')).toEqual(await stored('by_insert'));
+  expect(await server.psql('TABLE statements')).toMatch(/^COPY .* \(FORMAT binary\)\n$/);
+});
+
+test('a column whose type changes while a commit waits for it gets the same number', async () => {
+  await server.psql('CREATE TABLE retyped (n bigint)');
+  const attempt = await start({ table: 'retyped' });
+  const altering = new Child(ROOT, server.psqlCommand());
+  altering.process.stdin.write("BEGIN; ALTER TABLE retyped ALTER n TYPE float8; SELECT 'altered';\n");
+  await altering.printed('stdout', 'altered');
+  const written = attempt.write({ n: 7 });
+  await vi.waitUntil(async () => (await sessions("wait_event_type = 'Lock'")) === 1, PATIENT);
+  altering.process.stdin.end('COMMIT;\n');
+  await written;
+  expect(await server.rows('TABLE retyped')).toEqual([{ n: 7 }]);
+});
+
+test('a user who may insert into only some columns can append', async () => {
+  await server.psql(`CREATE TABLE granted (id integer, secret text);
+    REVOKE ALL ON granted FROM writer; GRANT SELECT, INSERT (id) ON granted TO writer`);
+  await (await start({ table: 'granted' })).write(...ids(1));
+  expect(await server.rows('SELECT id FROM granted')).toEqual(ids(1));
+});
+
 test('a number is spelled as its text is, and a time as its Date is', () => {
   const number = fc.oneof(
     fc.double(),

@@ -52,10 +52,10 @@ export class Output {
   private readonly parts: readonly { readonly prepared: PreparedRows; readonly starts: readonly number[] }[];
 
   constructor(all: readonly PreparedRows[]) {
-    for (const { version } of all) checkVersion('output for a SQL table', version, VERSION);
-    this.parts = all
+    const current = all.map((prepared) => (prepared.version === 1 ? fromVersion1(prepared) : prepared));
+    for (const { version } of current) checkVersion('output for a SQL table', version, VERSION);
+    this.parts = current
       .filter(({ rows }) => rows.length > 0)
-      .map((prepared) => (prepared.version === 1 ? fromVersion1(prepared) : prepared))
       .map((prepared) => ({ prepared, starts: startsOf(prepared.rows) }));
     this.run = all[0]!.run;
     this.after = Math.max(...all.map(({ after }) => after));
