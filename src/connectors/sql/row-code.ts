@@ -46,6 +46,7 @@ function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules
         ? [`Number.isInteger(value) && value >= 0 && value < ${YEAR_10000_MS}`, 'putInstantCell']
         : [kind.isOwnText?.('value') ?? 'false', 'putNumberCell'];
     return `value = record[${quote(name)}];
+      ${kind === TIMESTAMP ? 'if (value instanceof Date) value = value.getTime();' : ''}
       if (${test}) { ${written(line.numeral(put, 'value'))} }
       else if (value === undefined) { ${mayBeAbsent(i) ? `absent++; ${tag(ABSENT)}` : 'return false;'} }
       else if (value === null) { ${mayBeNull(i) ? tag(NULL) : 'return false;'} }

@@ -126,7 +126,12 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     const { setsAside } = this.#settings;
     await this.#database.create?.(session);
     const table = await this.#database.describe(session);
-    await this.#database.checkDurable?.(session, writtenTables(table, setsAside));
+    if (this.#database.checkDurable !== undefined) {
+      // A transaction has the settings under which this is quick.
+      await this.#database.begin(session);
+      await this.#database.checkDurable(session, writtenTables(table, setsAside));
+      await session.query('ROLLBACK');
+    }
     for (const [name, columns] of ownTables(setsAside)) await this.#database.createOwn(session, table, name, columns);
     progress.isSetUp = true;
   }

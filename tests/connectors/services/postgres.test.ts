@@ -366,7 +366,10 @@ test('the binary format of COPY stores what INSERT does', async () => {
     whole: fc.integer(),
     big: fc.oneof(fc.integer(), fc.maxSafeInteger()),
     wide: fc.oneof(fc.integer(), fc.double({ noNaN: true, noDefaultInfinity: true })),
-    zoned: time,
+    zoned: fc.oneof(
+      time,
+      time.map((ms) => new Date(ms)),
+    ),
     bare: fc.oneof(
       time,
       fc.nat(100).map((n) => n * 50),
