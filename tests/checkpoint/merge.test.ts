@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Merger } from '../../src/checkpoint/store/merge.js';
+import { orderOf } from '../../src/state/spill/store-order.js';
 import { MemoryFiles } from '../../src/testing/memory-storage.js';
+import { keyOf } from '../state/support.js';
 import { applied, type Change, changesIn, runsOf } from './support.js';
 
 const namespaces = fc.constantFrom(0, -1000, 1.7e12);
@@ -62,18 +64,19 @@ it.each(Object.entries(MERGERS))('a merge of a later stretch %s has the same eff
 });
 
 it('piles are split again, weigh the same, and leave no file, even if the merge is abandoned', async () => {
+  // These keys all fall into one pile, which is then too large for one part.
+  const keys = Array.from({ length: 8000 }, (_, n) => n).filter((n) => orderOf(keyOf(n).hash) % 2 ** 22 < 2 ** 17);
   const log = Array.from({ length: 6 }, (_, part): Change[] => [
     ...(part === 1 ? [{ drop: 0, entries: 10 }] : []),
-    ...Array.from({ length: 400 }, (_, n): Change => [0, part * 100 + n, part]),
+    ...keys.slice(part * 25, part * 25 + 100).map((key): Change => [0, key, `${part}`.repeat(30_000)]),
   ]);
   const { piles, merger } = withPiles();
   const [plain, piled] = [await merged(log, false), await merged(log, false, merger)];
   expect([applied(piled.changes), piled.weight]).toEqual([applied(plain.changes), plain.weight]);
   expect(piles.made).toBeGreaterThan(1);
 
-  let parts = 0;
-  const unfinished = log.map((part) => ({ words: runsOf(part), isOldest: false }));
-  for (const limit of [3, 12]) for await (const _ of merger.merge(unfinished, true)) if (++parts % limit === 0) break;
+  const parts = log.map((part) => ({ words: runsOf(part), isOldest: false }));
+  for (let wanted of [3, 8]) for await (const _ of merger.merge(parts, true)) if (--wanted === 0) break;
   expect([await piles.files.list(), piles.reserved.size]).toEqual([[], 0]);
 });
 

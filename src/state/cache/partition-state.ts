@@ -6,7 +6,7 @@ import { noteDiscarded } from '../memory/arrays.js';
 import type { PagePool } from '../memory/page-pool.js';
 import { type RootTable, SpillStore } from '../spill/spill-store.js';
 import { type Rebuild, StoredTable } from '../spill/stored-table.js';
-import { entryGroup, FIRST_IN_RUN, RunWriter, runsIn } from '../stored/runs.js';
+import { RunWriter, runsIn } from '../stored/runs.js';
 import type { BlockStore, ChangeLog, SegmentRef } from '../stores/partition-store.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
@@ -30,7 +30,6 @@ const UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
-const MAX_SORTED_BYTES = 12 * 1024 * 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
 
@@ -161,12 +160,17 @@ export class PartitionState implements TableHome {
       ...{ slotNames, conversions, log, toStore },
       tableOf: ({ slot, namespace }) => this.slots[slot] && this.table(this.slots[slot], namespace),
       hasRoom: () => this.sizeBytes < this.fairShareBytes * EVICT_FROM,
+      memoryBytes: this.fairShareBytes,
+      write: (rebuild) => {
+        this.writeToStore(rebuild);
+        return this.makeRoom();
+      },
     });
     const mayReuse = segments.some((segment) => segment.isStored) && restoration.keepsAll;
     const reused = await this.store.open(this.fairShareBytes, mayReuse);
     const isReused = reused !== undefined;
     for (const { stored } of reused ?? []) Object.assign(restoration.tableOf(stored.id), { stored, spilled: true });
-    await this.replay(restoration, isReused);
+    await restoration.replay(this.options.changeLog, segments, isReused);
     for (const { stored, entries, loggedEntries } of reused ?? [])
       Object.assign(restoration.tableOf(stored.id), { entries, loggedEntries });
     for (const conversion of conversions.values())
@@ -315,28 +319,6 @@ export class PartitionState implements TableHome {
       if (this.log.length > 0) await this.sendToLog();
       while (this.store.isBehind) await this.lastSent;
     } while (this.free(this.fairShareBytes));
-  }
-
-  /** The storage thread reads the next part meanwhile. The more of a key group is sorted at once, the less is merged later. */
-  private async replay(restoration: Restoration, isReused: boolean): Promise<void> {
-    const { changeLog, segments } = this.options;
-    const sortedBytes = restoration.keepsAll ? Math.min(this.fairShareBytes / 8, MAX_SORTED_BYTES) : 0;
-    const groupBytes = segments.reduce((sum, { sizeBytes, from, to }) => sum + sizeBytes / (to - from), 0);
-    const write = (): Promise<void> => {
-      const share = Math.min(Math.max(this.toStore.sizeBytes, sortedBytes) / groupBytes, 1);
-      this.writeToStore(restoration.keepsAll && !isReused ? { share } : undefined);
-      return this.makeRoom();
-    };
-    let group = -1;
-    const load = async (part: Int32Array): Promise<void> => {
-      const isNextLarge = groupBytes > sortedBytes && entryGroup(part, FIRST_IN_RUN) !== group;
-      group = entryGroup(part, FIRST_IN_RUN);
-      if (isNextLarge || this.toStore.sizeBytes >= sortedBytes) await write();
-      restoration.load(part);
-    };
-    for (let words = await changeLog.restore(isReused); words !== undefined; )
-      [words] = await Promise.all([changeLog.restore(isReused), load(words)]);
-    await write();
   }
 
   private get isLogBehind(): boolean {

@@ -1,17 +1,20 @@
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
+import type { Rebuild } from '../spill/stored-table.js';
 import {
   DROP,
   doubleAt,
+  entryGroup,
   entryKey,
   entryValue,
+  FIRST_IN_RUN,
   isDeleted,
   nextEntry,
   type Run,
   type RunWriter,
   runsIn,
 } from '../stored/runs.js';
-import type { TableId } from '../stores/partition-store.js';
+import type { ChangeLog, SegmentRef, TableId } from '../stores/partition-store.js';
 import type { StateTable } from './state-table.js';
 
 /** Converts a stored value to the form that the job uses now. */
@@ -20,6 +23,10 @@ export type Upgrade = (old: unknown) => unknown;
 /** A slot named `TO_DISCARD` loses its entries in this restore, and is then renamed to `DISCARDED`. */
 export const TO_DISCARD = '#to discard';
 export const DISCARDED = '#discarded';
+
+/** Entries on their way into the store are sorted up to this share of the partition's memory, and this size, at a time. */
+const SORTED_SHARE = 1 / 8;
+const MAX_SORTED_BYTES = 12 * 1024 * 1024;
 
 /** Brings a slot's entries from the form that an earlier version of the job stored to the present one. */
 export interface Conversion {
@@ -51,6 +58,9 @@ interface RestorationParts {
   /** Returns undefined if the job does not declare the slot. */
   tableOf(id: TableId): StateTable | undefined;
   hasRoom(): boolean;
+  readonly memoryBytes: number;
+  /** Gives `toStore` to the store, and makes room in the cache. */
+  write(rebuild: Rebuild | undefined): Promise<void>;
 }
 
 /** Puts a checkpoint's entries into a partition's cache while there is room, and the rest straight into its store. */
@@ -66,8 +76,29 @@ export class Restoration {
     return this.parts.conversions.size === 0 && !this.parts.slotNames.includes(TO_DISCARD);
   }
 
+  /** The storage thread reads the next part meanwhile. The more of a key group is sorted at once, the less is merged later. */
+  async replay(changeLog: ChangeLog, segments: readonly SegmentRef[], isReused: boolean): Promise<void> {
+    const { toStore, memoryBytes } = this.parts;
+    const sortedBytes = this.keepsAll ? Math.min(memoryBytes * SORTED_SHARE, MAX_SORTED_BYTES) : 0;
+    const groupBytes = segments.reduce((sum, { sizeBytes, from, to }) => sum + sizeBytes / (to - from), 0);
+    const write = (): Promise<void> => {
+      const share = Math.min(Math.max(toStore.sizeBytes, sortedBytes) / groupBytes, 1);
+      return this.parts.write(this.keepsAll && !isReused ? { share } : undefined);
+    };
+    let group = -1;
+    const load = async (part: Int32Array): Promise<void> => {
+      const isNextLarge = groupBytes > sortedBytes && entryGroup(part, FIRST_IN_RUN) !== group;
+      group = entryGroup(part, FIRST_IN_RUN);
+      if (isNextLarge || toStore.sizeBytes >= sortedBytes) await write();
+      this.load(part);
+    };
+    for (let words = await changeLog.restore(isReused); words !== undefined; )
+      [words] = await Promise.all([changeLog.restore(isReused), load(words)]);
+    await write();
+  }
+
   /** Loads runs from the checkpoint. It skips drops, which a reused store has already applied. */
-  load(words: Int32Array): void {
+  private load(words: Int32Array): void {
     const { slotNames, conversions, log } = this.parts;
     for (const run of runsIn(words)) {
       if (run.kind === DROP) continue;
