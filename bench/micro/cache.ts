@@ -1,7 +1,7 @@
 import { strictEqual } from 'node:assert';
 import type { Bench } from 'tinybench';
 import { hashWords, KeyReader } from '../../src/data/stored/key.js';
-import { KeyTable } from '../../src/state/cache/key-table.js';
+import { KeyTable } from '../../src/state/rows/key-table.js';
 import { addChecked, BATCH_RECORDS } from './task.js';
 
 type Id = number | string;

@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { within } from '../base/async/within.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import { within } from '../base/within.js';
 import { decodeValue } from '../data/stored/value.js';
 import { pathsIn } from '../runtime/job-folder.js';
 import { settingsOf } from '../runtime/settings/options.js';

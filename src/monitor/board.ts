@@ -8,9 +8,9 @@ import {
   SIZE,
   WATERMARK,
 } from '../actors/meter/counters.js';
+import { Latch } from '../base/async/latch.js';
 import { type MillraceError, placed } from '../base/errors.js';
 import { byteSize, counted, spanOfMs } from '../base/figures.js';
-import { Latch } from '../base/latch.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { REJECT_REASONS } from '../contracts/reject.js';
 import { hasTime, sourcesOf, timeOriginsOf } from '../plan/logical.js';

@@ -1,5 +1,5 @@
 import type { Counters } from '../actors/meter/counters.js';
-import { within } from '../base/within.js';
+import { within } from '../base/async/within.js';
 import { SAMPLE_MS, Samples, type WorkerProbe } from './samples.js';
 
 export interface Probed {

@@ -1,7 +1,7 @@
+import { type Condition, Turns } from '../base/async/waiting.js';
 import { checkOptions } from '../base/check.js';
 import { cannotWrite } from '../base/disk.js';
 import { inPlace, MillraceError, placed } from '../base/errors.js';
-import { type Condition, Turns } from '../base/waiting.js';
 import { type InputChunk, partOf } from '../contracts/internal/host.js';
 import type { PushCheck } from './push-check.js';
 import { encodeFrame, type Frame } from './stored/frames.js';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Condition, Turns } from '../base/async/waiting.js';
 import { MillraceError } from '../base/errors.js';
-import { Condition, Turns } from '../base/waiting.js';
 import { type PreparedFile, recordsIn } from '../contracts/internal/host.js';
 import { FolderStore } from '../objects/folder.js';
 import type { FileWriter } from '../objects/store.js';

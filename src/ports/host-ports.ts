@@ -1,5 +1,5 @@
+import { Condition, Turns } from '../base/async/waiting.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import { Condition, Turns } from '../base/waiting.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { HostLink, LogExtent } from '../contracts/internal/host.js';
 import type { StatusBoard } from '../monitor/board.js';

@@ -1,5 +1,5 @@
 /** How the host reads tables: the questions, and their way to the worker that has the answer. */
-import { unlessAborted } from '../base/abort.js';
+import { unlessAborted } from '../base/async/abort.js';
 import { MillraceError } from '../base/errors.js';
 
 export interface Query {

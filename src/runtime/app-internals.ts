@@ -1,5 +1,5 @@
 /** What the dashboard knows of a job beyond its `App`. */
-import type { Latch } from '../base/latch.js';
+import type { Latch } from '../base/async/latch.js';
 import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import type { HistoryPoint } from '../monitor/types.js';
 import type { App } from './start.js';

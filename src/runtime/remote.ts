@@ -9,8 +9,8 @@ import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import type { Latch } from '../base/async/latch.js';
 import { MillraceError, placed } from '../base/errors.js';
-import type { Latch } from '../base/latch.js';
 import { decodeValue, encodeValue } from '../data/stored/value.js';
 import type { Status } from '../monitor/types.js';
 

@@ -1,5 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
-import { type Backoff, backoffMs } from '../../src/base/backoff.js';
+import { type Backoff, backoffMs } from '../../src/base/async/backoff.js';
 
 const waitsOf = (backoff: Backoff): number[] => [0, 1, 2, 3, 5000].map((retry) => backoffMs(backoff, retry));
 

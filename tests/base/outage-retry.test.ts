@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
-import { outlasting } from '../../src/base/outage-retry.js';
+import { outlasting } from '../../src/base/async/outage-retry.js';
 import { importPeer } from '../../src/connectors/peer.js';
 
 const service = { name: 'the service', retryForMs: 0, secrets: () => ['dummy/secret'], adviceOn: () => undefined };

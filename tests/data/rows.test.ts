@@ -9,7 +9,7 @@ import { MAX_SHAPES } from '../../src/data/stored/row.js';
 import { BATCH_BYTES, Batch } from '../../src/mailbox/batch.js';
 import { LocalChannel } from '../../src/mailbox/channel.js';
 import { BloomFilter } from '../../src/sketches/bloom-filter.js';
-import { ObjectFormat } from '../../src/state/cache/object-format.js';
+import { ObjectFormat } from '../../src/state/rows/object-format.js';
 import { channelOf } from '../mailbox/sending.js';
 import {
   assertSame,

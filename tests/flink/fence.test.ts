@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { within } from '../../src/base/within.js';
+import { within } from '../../src/base/async/within.js';
 import { checkpointsIn, writeManifest } from '../../src/checkpoint/stored/manifest.js';
 import { Fence } from '../../src/flink/slot/fence.js';
 import { sharedFiles } from '../../src/flink/slot/shared-files.js';

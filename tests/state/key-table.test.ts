@@ -1,8 +1,8 @@
 import { deepStrictEqual, strictEqual } from 'node:assert';
 import { expect, it } from 'vitest';
 import { Key } from '../../src/data/stored/key.js';
-import { KeyTable } from '../../src/state/cache/key-table.js';
-import { RowSet } from '../../src/state/cache/row-set.js';
+import { KeyTable } from '../../src/state/rows/key-table.js';
+import { RowSet } from '../../src/state/rows/row-set.js';
 import { keyOf, nameOf, seeded } from './support.js';
 
 const awkwardKeys = (): Key[] => [

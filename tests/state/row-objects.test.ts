@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeValue } from '../../src/data/stored/value.js';
-import { ListCursor } from '../../src/state/cache/list-cursor.js';
-import { ObjectFormat } from '../../src/state/cache/object-format.js';
-import { RowObjects } from '../../src/state/cache/row-objects.js';
-import { RowPages } from '../../src/state/cache/row-pages.js';
 import { PagePool } from '../../src/state/memory/page-pool.js';
+import { ListCursor } from '../../src/state/rows/list-cursor.js';
+import { ObjectFormat } from '../../src/state/rows/object-format.js';
+import { RowObjects } from '../../src/state/rows/row-objects.js';
+import { RowPages } from '../../src/state/rows/row-pages.js';
 import { RunWriter } from '../../src/state/stored/runs.js';
 import { assertSame, SEED, supportedValue } from '../data/codec/values.js';
 

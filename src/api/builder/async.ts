@@ -1,6 +1,6 @@
 /** `mapAsync` and `mapAsyncBatch`: their options, and the timeouts and retries around the user's function. */
 
-import { backoffMs } from '../../base/backoff.js';
+import { backoffMs } from '../../base/async/backoff.js';
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';

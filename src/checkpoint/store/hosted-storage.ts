@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { hostedCalls } from '../../base/hosted-call.js';
+import { hostedCalls } from '../../base/async/hosted-call.js';
 import type { CheckpointStorage } from '../../contracts/checkpoint-storage.js';
 
 const CHUNK_BYTES = 1024 * 1024;

@@ -1,5 +1,5 @@
 import { Key } from '../../data/stored/key.js';
-import { KeyTable } from '../../state/cache/key-table.js';
+import { KeyTable } from '../../state/rows/key-table.js';
 import { DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
 import { type TableId, tableNameOf } from '../../state/stores/partition-store.js';
 import { MAX_PILE_DEPTH, Piles, type ScratchFiles } from './piles.js';

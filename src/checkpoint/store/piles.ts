@@ -1,5 +1,5 @@
 import { Key } from '../../data/stored/key.js';
-import type { KeyTable } from '../../state/cache/key-table.js';
+import type { KeyTable } from '../../state/rows/key-table.js';
 import { orderOf } from '../../state/spill/store-order.js';
 import { entryKey, nextEntry, type Run, RunWriter } from '../../state/stored/runs.js';
 import type { TableId } from '../../state/stores/partition-store.js';

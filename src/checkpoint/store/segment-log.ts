@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { takeSharedBuffer } from '../../state/buffers.js';
+import { takeSharedBuffer } from '../../state/memory/buffers.js';
 import { DROP, entryGroup, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
 import type { ChangeLog, SegmentRef, WriteBackStage } from '../../state/stores/partition-store.js';
 import { DamagedFile } from '../stored/envelope.js';

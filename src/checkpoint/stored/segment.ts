@@ -2,7 +2,7 @@
 import { crc32 } from 'node:zlib';
 import type { GroupRange } from '../../data/stored/key.js';
 import type { FileReader, FileStore, FileWriter } from '../../objects/store.js';
-import { Scratch } from '../../state/buffers.js';
+import { Scratch } from '../../state/memory/buffers.js';
 import { bytesOf } from '../../state/stored/runs.js';
 import type { SegmentRef } from '../../state/stores/partition-store.js';
 import type { Part } from '../store/merge.js';

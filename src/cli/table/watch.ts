@@ -1,7 +1,7 @@
 /** `millrace table compact --watch`: the upkeep that the writers of a `write-only` table leave to another process. */
 
 import { setTimeout } from 'node:timers/promises';
-import { backoffMs } from '../../base/backoff.js';
+import { backoffMs } from '../../base/async/backoff.js';
 import { type Duration, ms, timerDelay } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
 import { counted, timeSpan } from '../../base/figures.js';

@@ -1,5 +1,5 @@
+import { redacted, type Service } from '../../base/async/outage-retry.js';
 import { MillraceError } from '../../base/errors.js';
-import { redacted, type Service } from '../../base/outage-retry.js';
 import type { Database, Session, Table } from '../sql/database.js';
 import { find } from './catalog.js';
 import { DuckdbProcess } from './process.js';

@@ -4,8 +4,8 @@
  * earlier attempt's thread, and two writers would damage the file.
  */
 import { type ChildProcess, fork } from 'node:child_process';
+import { Turns } from '../../base/async/waiting.js';
 import { MillraceError } from '../../base/errors.js';
-import { Turns } from '../../base/waiting.js';
 import type { Session } from '../sql/database.js';
 
 /** What passes between a worker and its DuckDB process. Each request gets one answer before the next is sent. */

@@ -1,6 +1,6 @@
+import { retryForMsOf } from '../../base/async/outage-retry.js';
 import { checkOptions, checkPath } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { retryForMsOf } from '../../base/outage-retry.js';
 import type { Sink } from '../../contracts/connector.js';
 import { SQL_OPTIONS, type SqlSinkOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';

@@ -1,4 +1,4 @@
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
 import type { Source } from '../../contracts/connector.js';
 import { type EpochRead, type HostContext, PUSHED_SPLIT, recordsIn } from '../../contracts/internal/host.js';
 

@@ -5,8 +5,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
 import type { Connection, ConnectionPool, metadataV2, metadataV10 } from '@platformatic/kafka';
+import type { Service } from '../../base/async/outage-retry.js';
 import { MillraceError } from '../../base/errors.js';
-import type { Service } from '../../base/outage-retry.js';
 import { groupBy } from '../lists.js';
 import { type Client, loadClient } from './client.js';
 import { Fault, faultOf, isFault } from './fault.js';

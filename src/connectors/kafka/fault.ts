@@ -1,6 +1,6 @@
 /** What can go wrong with a request, and which of it is worth another try. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { backoffMs } from '../../base/backoff.js';
+import { backoffMs } from '../../base/async/backoff.js';
 
 /** `code` is the protocol's name for the error where there is one, such as `NOT_COORDINATOR`. */
 export class Fault extends Error {

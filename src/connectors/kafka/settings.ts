@@ -1,8 +1,8 @@
 /** Checks the options that sources and sinks share. No message shows a value that may be a secret. */
 import type { SASLOptions } from '@platformatic/kafka';
+import { retryForMsOf, type Service } from '../../base/async/outage-retry.js';
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { retryForMsOf, type Service } from '../../base/outage-retry.js';
 import { adviceOn, Fault } from './fault.js';
 import type { KafkaConnection } from './types.js';
 

@@ -1,6 +1,6 @@
 /** A broker that is frozen or cut off keeps its connections open, and answers nothing. This is how requests get past it. */
-import { reportOutage } from '../../base/outages.js';
-import { within } from '../../base/within.js';
+import { reportOutage } from '../../base/async/outages.js';
+import { within } from '../../base/async/within.js';
 import { Fault } from './fault.js';
 
 /** A healthy broker answers far sooner. */

@@ -1,6 +1,7 @@
 /** The public types of `millrace/kafka`. */
+
+import type { OutageOptions } from '../../base/async/outage-retry.js';
 import type { Duration } from '../../base/duration.js';
-import type { OutageOptions } from '../../base/outage-retry.js';
 import type { CsvColumns } from '../../formats/cells/column-types.js';
 import type { SpellingOptions } from '../files/spellings.js';
 import type { KafkaSchema, SchemaRegistry } from './registry/types.js';

@@ -1,10 +1,10 @@
 /** Connections to a server, for the sink, the source and the lookup. */
 import type { Socket } from 'node:net';
 import type { Client, ClientConfig, Query, QueryResult } from 'pg';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
+import { retryForMsOf, type Service } from '../../base/async/outage-retry.js';
+import { Turns } from '../../base/async/waiting.js';
 import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
-import { retryForMsOf, type Service } from '../../base/outage-retry.js';
-import { Turns } from '../../base/waiting.js';
 import { importPeer } from '../peer.js';
 import type { Session } from '../sql/database.js';
 import { type Address, addressOf } from './address.js';

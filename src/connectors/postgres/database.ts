@@ -1,5 +1,5 @@
+import type { Service } from '../../base/async/outage-retry.js';
 import { MillraceError } from '../../base/errors.js';
-import type { Service } from '../../base/outage-retry.js';
 import type { Database, Loader, Session, Table, Violation } from '../sql/database.js';
 import type { Slice } from '../sql/stored/prepared.js';
 import { describe } from './catalog.js';

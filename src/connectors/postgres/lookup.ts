@@ -1,8 +1,9 @@
 /** Finds rows by key in a table that is too large to copy into a job. */
+
+import { outlasting } from '../../base/async/outage-retry.js';
 import { checkCount, checkOptions } from '../../base/check.js';
 import { type Duration, durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { outlasting } from '../../base/outage-retry.js';
 import type { FileColumns } from '../../formats/parquet/types.js';
 import { ANY_DECIMAL } from '../sql/decimal.js';
 import type { Kind } from '../sql/kinds.js';

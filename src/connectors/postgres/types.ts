@@ -1,7 +1,7 @@
 /** What the public declarations refer to. They must not name `pg`, whose types a user may not have installed. */
 import type { ConnectionOptions } from 'node:tls';
+import type { OutageOptions } from '../../base/async/outage-retry.js';
 import type { Duration } from '../../base/duration.js';
-import type { OutageOptions } from '../../base/outage-retry.js';
 
 /** How to reach a PostgreSQL database. */
 export interface PostgresConnection extends OutageOptions {

@@ -1,7 +1,7 @@
 import querystring from 'node:querystring';
 import type { ConnectionOptions } from 'node:tls';
+import { type OutageOptions, retryForMsOf, type Service } from '../../base/async/outage-retry.js';
 import { MillraceError } from '../../base/errors.js';
-import { type OutageOptions, retryForMsOf, type Service } from '../../base/outage-retry.js';
 
 export interface RedisAccess extends OutageOptions {
   /** `redis://user:password@host:6379/database`, or `rediss://` for TLS. All but the host may be left out. */

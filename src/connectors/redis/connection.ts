@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import type { Redis } from 'ioredis';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
 import { importPeer } from '../peer.js';
 import type { RedisAccess } from './access.js';
 

@@ -1,10 +1,10 @@
 import { crc32 } from 'node:zlib';
 import type { Redis } from 'ioredis';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
+import { outlasting, type Service } from '../../base/async/outage-retry.js';
 import { checkFunction, checkOptions } from '../../base/check.js';
 import { type Duration, durationMs } from '../../base/duration.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
-import { outlasting, type Service } from '../../base/outage-retry.js';
 import type { RowChange, Sink } from '../../contracts/connector.js';
 import { jsonText } from '../../formats/json/lines.js';
 import { isDeletion, keyValuesOf, withoutKind } from '../changes.js';

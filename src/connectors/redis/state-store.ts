@@ -4,9 +4,9 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
+import { outlasting, redacted } from '../../base/async/outage-retry.js';
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { outlasting, redacted } from '../../base/outage-retry.js';
 import type { OpenStateStore, StateChange, StateEntry, StateStore } from '../../contracts/state-store.js';
 import { type RedisAccess, serviceOf } from './access.js';
 import { bufferOf, connectTo } from './connection.js';

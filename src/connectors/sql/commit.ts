@@ -4,8 +4,8 @@
  * until that row stands alone. Savepoints would serve too, but DuckDB has none.
  */
 
+import { redacted } from '../../base/async/outage-retry.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { redacted } from '../../base/outage-retry.js';
 import type { ConnectorContext } from '../../contracts/connector.js';
 import type { Database, Session, Table } from './database.js';
 import { keyIdentityOf } from './keys.js';

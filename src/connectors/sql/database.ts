@@ -1,5 +1,5 @@
 /** What the SQL sink needs of a database. Values reach it as parameters, and names come from its own catalog. */
-import type { Service } from '../../base/outage-retry.js';
+import type { Service } from '../../base/async/outage-retry.js';
 import type { Kind } from './kinds.js';
 import type { Row } from './stored/packed.js';
 import type { Slice, StoredSlice } from './stored/prepared.js';

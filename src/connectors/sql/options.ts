@@ -1,7 +1,7 @@
+import type { OutageOptions } from '../../base/async/outage-retry.js';
 import { synchronous } from '../../base/callback.js';
 import { checkChoice, checkFunction } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import type { OutageOptions } from '../../base/outage-retry.js';
 import { isDeletion, isSameKey } from '../changes.js';
 
 /** Any name will do while the type of the records is unknown. */

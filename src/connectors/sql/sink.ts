@@ -1,7 +1,7 @@
 /** Rows wait in the checkpoint. Once that is complete, the first worker commits those of all, with a marker. */
 
+import { outlasting, redacted } from '../../base/async/outage-retry.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { outlasting, redacted } from '../../base/outage-retry.js';
 import type { ConnectorContext, Sink, SinkWriter } from '../../contracts/connector.js';
 import { ByteBuffer } from '../../formats/write/byte-buffer.js';
 import { aheadOfJob, commit } from './commit.js';

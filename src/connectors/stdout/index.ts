@@ -1,5 +1,5 @@
 import { promisify } from 'node:util';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
 import { checkNoMore } from '../../base/check.js';
 import type { Sink } from '../../contracts/connector.js';
 import { jsonLines } from '../../formats/json/lines.js';

@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { Latch } from '../../base/async/latch.js';
 import { checkOptions, checkPath } from '../../base/check.js';
 import { MillraceError } from '../../base/errors.js';
-import { Latch } from '../../base/latch.js';
 import { checkpointsIn } from '../../checkpoint/stored/manifest.js';
 import { checkLogger, type Logger } from '../../monitor/journal.js';
 import { isS3 } from '../../objects/s3/settings.js';

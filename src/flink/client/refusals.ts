@@ -1,6 +1,7 @@
 /** What a job can do in one process and not on a cluster. */
+
+import { within } from '../../base/async/within.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { within } from '../../base/within.js';
 import { isHostLogged, type SourceStep, sourcesOf } from '../../plan/logical.js';
 import type { Plan } from '../../plan/physical.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Condition } from '../../base/async/waiting.js';
 import { MillraceError, placed } from '../../base/errors.js';
-import { Condition } from '../../base/waiting.js';
 import { Journal, type Logger } from '../../monitor/journal.js';
 import type { HistoryPoint, Status } from '../../monitor/types.js';
 import { receiveError, resultOf } from '../../runtime/threading/control.js';

@@ -1,6 +1,6 @@
 import { networkLayoutOf } from '../../actors/topology.js';
+import { within } from '../../base/async/within.js';
 import { placed } from '../../base/errors.js';
-import { within } from '../../base/within.js';
 import { filesOf, type Manifest } from '../../checkpoint/stored/manifest.js';
 import type { SplitStart } from '../../checkpoint/stored/snapshot.js';
 import { ringBytesOf } from '../../mailbox/network.js';

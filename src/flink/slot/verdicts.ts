@@ -1,4 +1,4 @@
-import { Condition } from '../../base/waiting.js';
+import { Condition } from '../../base/async/waiting.js';
 
 /**
  * Flink's checkpoints, as the leader sees them. One is nearly always pending, and the leader answers it when it has a

@@ -3,9 +3,9 @@
  * cause, which restarts a job. A refusal has no cause.
  */
 import { setMaxListeners } from 'node:events';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
+import { outlasting, redacted, type Service } from '../../base/async/outage-retry.js';
 import { MillraceError } from '../../base/errors.js';
-import { outlasting, redacted, type Service } from '../../base/outage-retry.js';
 import { PROXY_REFUSED } from './agents.js';
 import { type Credentials, credentialsOf } from './credentials.js';
 import { digestsOf } from './digests.js';

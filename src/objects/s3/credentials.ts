@@ -1,7 +1,8 @@
 /** The keys that sign requests: fixed ones, or those of a profile or a role, which AWS's own providers renew. */
+
+import { redacted } from '../../base/async/outage-retry.js';
+import { within } from '../../base/async/within.js';
 import { MillraceError } from '../../base/errors.js';
-import { redacted } from '../../base/outage-retry.js';
-import { within } from '../../base/within.js';
 import type { Provider } from './aws-providers.js';
 import type { Keys, S3Settings } from './settings.js';
 

@@ -3,11 +3,11 @@
 import { MillraceError } from '../../base/errors.js';
 import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../contracts/internal/external-table.js';
 import { arrayKeyReader, Key, type KeyReader, keyGroupOf, type Scalar } from '../../data/stored/key.js';
-import { ObjectFormat } from '../../state/cache/object-format.js';
 import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
+import { ObjectFormat } from '../../state/rows/object-format.js';
 import { END_OF_ORDER } from '../../state/spill/store-order.js';
 
 // An entry's columns.

@@ -2,8 +2,8 @@ import { synchronous } from '../../base/callback.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { copyLeadingFields, type Key } from '../../data/stored/key.js';
 import { HIGHEST_WATERMARK, type Operator, type OperatorContext, wallResultTime } from '../../plan/operator.js';
-import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateTable } from '../../state/cache/state-table.js';
+import { ObjectFormat } from '../../state/rows/object-format.js';
 import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
 import { EventOrder } from '../shared/event-order.js';
 import {

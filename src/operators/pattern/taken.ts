@@ -1,8 +1,8 @@
 import { copyValue } from '../../data/rows/copy.js';
 import type { Key } from '../../data/stored/key.js';
-import type { ListCursor } from '../../state/cache/list-cursor.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
+import type { ListCursor } from '../../state/rows/list-cursor.js';
 import { type Attempts, EMPTY, END, FROM, RECORDS_SLOT, RUN_SIZE, RUNS, SIZE, STAGE, START, TO } from './attempts.js';
 import type { Taken } from './step.js';
 

@@ -3,8 +3,8 @@
 import type { Numeric } from '../../data/decimal.js';
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
 import type { FieldRead, NamedAggregate } from '../../plan/stored/schema.js';
-import type { ObjectKind } from '../../state/cache/object-format.js';
 import type { SortOrder } from '../../state/collections/sorted-node.js';
+import type { ObjectKind } from '../../state/rows/object-format.js';
 
 /** What a built-in fold takes from each record. A record whose value is null or undefined is skipped. */
 export interface MemberSpec {

@@ -1,9 +1,9 @@
 import type { ClockName } from '../../plan/logical.js';
-import type { ObjectKind } from '../../state/cache/object-format.js';
-import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { Conversion } from '../../state/cache/restoration.js';
 import type { StateTable } from '../../state/cache/state-table.js';
+import type { ObjectKind } from '../../state/rows/object-format.js';
+import { ObjectFormat } from '../../state/rows/object-format.js';
 import { EXPIRY_COLUMNS, type Expiry } from '../../state/timers/expiry.js';
 import type { Merge } from './merge.js';
 

@@ -1,9 +1,9 @@
 import type { CountSpec } from '../../contracts/windows.js';
 import type { Key } from '../../data/stored/key.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
-import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
+import { ObjectFormat } from '../../state/rows/object-format.js';
 import type { Accumulator } from '../shared/aggregation.js';
 import { convertAccumulators } from './changed-aggregates.js';
 import type { WindowStep } from './step.js';

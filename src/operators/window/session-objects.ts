@@ -1,7 +1,7 @@
 import type { Key } from '../../data/stored/key.js';
-import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
+import { ObjectFormat } from '../../state/rows/object-format.js';
 import type { AggregateChange } from '../shared/aggregate-change.js';
 import { type Aggregation, addToFolds, initFolds, mergeFolds } from '../shared/aggregation.js';
 

@@ -5,7 +5,7 @@
 import { existsSync } from 'node:fs';
 import { Counters } from '../../actors/meter/counters.js';
 import { networkLayoutOf } from '../../actors/topology.js';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
 import { previewStart } from '../../checkpoint/inspect/latest.js';
 import { fitted } from '../../checkpoint/resume/compatibility.js';
 import { Discard } from '../../checkpoint/resume/discard.js';

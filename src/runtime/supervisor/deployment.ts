@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { networkLayoutOf } from '../../actors/topology.js';
-import { unlessAborted } from '../../base/abort.js';
+import { unlessAborted } from '../../base/async/abort.js';
 import type { MillraceError } from '../../base/errors.js';
 import { allocateNetwork } from '../../mailbox/network.js';
 import type { StatusBoard } from '../../monitor/board.js';

@@ -1,8 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { MessageChannel, type MessagePort, type ResourceLimits } from 'node:worker_threads';
+import { watchOutages } from '../../base/async/outages.js';
+import { within } from '../../base/async/within.js';
 import { MillraceError, placed } from '../../base/errors.js';
-import { watchOutages } from '../../base/outages.js';
-import { within } from '../../base/within.js';
 import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import type { NetworkMemory } from '../../mailbox/network.js';
 import { atExit } from '../at-exit.js';

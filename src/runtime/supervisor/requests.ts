@@ -1,6 +1,6 @@
+import { within } from '../../base/async/within.js';
 import { timerDelay } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
-import { within } from '../../base/within.js';
 import type { PolicyRequest } from '../../checkpoint/protocol/policy.js';
 
 export interface SavepointRequest {

@@ -1,5 +1,5 @@
 import type { Notice, Poison } from '../../actors/actor.js';
-import { backoffMs } from '../../base/backoff.js';
+import { backoffMs } from '../../base/async/backoff.js';
 import { checkCount, checkOptions } from '../../base/check.js';
 import { type Duration, durationMs } from '../../base/duration.js';
 import { MillraceError, placed } from '../../base/errors.js';

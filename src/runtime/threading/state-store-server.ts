@@ -1,7 +1,7 @@
 /** The way from the workers to a user's state store, which lives on the main thread. */
 import { randomBytes } from 'node:crypto';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import { type HostedCall, hostedCalls } from '../../base/hosted-call.js';
+import { type HostedCall, hostedCalls } from '../../base/async/hosted-call.js';
 import type { OpenStateStore, StateChange, StateStore } from '../../contracts/state-store.js';
 import type { StoreLink } from '../../state/stores/own-store.js';
 import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from './control.js';

@@ -1,5 +1,5 @@
+import type { KeyTable } from '../rows/key-table.js';
 import { END_OF_ORDER, HashList, orderOf } from '../spill/store-order.js';
-import type { KeyTable } from './key-table.js';
 
 /** Listing rows costs a look at all of them, so a round of the hand lists them in this many parts. */
 const LISTS = 4;

@@ -1,8 +1,8 @@
 /** Reads tables that keep changing meanwhile. No change or eviction moves a key in store order, so a place is one number. */
 import { Key } from '../../data/stored/key.js';
+import { KeyTable } from '../rows/key-table.js';
 import { END_OF_ORDER, HashList, orderOf } from '../spill/store-order.js';
 import { doubleAt, entryKey, entryValue, FIRST_IN_RUN, nextEntry, RunWriter } from '../stored/runs.js';
-import { KeyTable } from './key-table.js';
 import { Peeked } from './peeked.js';
 import { StateTable, type TableHome } from './state-table.js';
 

@@ -7,7 +7,7 @@
  *      └───────────stored or fetched───────────┘
  */
 import { invariant } from '../../base/errors.js';
-import type { KeyTable } from './key-table.js';
+import type { KeyTable } from '../rows/key-table.js';
 
 /** Neither the log nor the store has the key, so deleting it leaves no tombstone. */
 export const NEW = 0;

@@ -4,18 +4,18 @@ import { decodeKey, Key } from '../../data/stored/key.js';
 import { BATCH_RECORDS } from '../../mailbox/batch.js';
 import { noteDiscarded, returnableWords } from '../memory/arrays.js';
 import type { PagePool } from '../memory/page-pool.js';
+import { KeyTable } from '../rows/key-table.js';
+import type { ListCursor } from '../rows/list-cursor.js';
+import type { ObjectFormat } from '../rows/object-format.js';
+import { RowObjects } from '../rows/row-objects.js';
+import { RowSet } from '../rows/row-set.js';
 import type { StoredTable } from '../spill/stored-table.js';
 import { DELETED_VALUE, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
 import { EvictionHand } from './eviction-hand.js';
-import { KeyTable } from './key-table.js';
-import type { ListCursor } from './list-cursor.js';
-import type { ObjectFormat } from './object-format.js';
 import { Peeked } from './peeked.js';
 import type { Residency } from './residency.js';
 import { CLEARED_BY_CHANGE, moveTo, NEW, residencyOf, STORED, UNSTORED } from './residency.js';
-import { RowObjects } from './row-objects.js';
-import { RowSet } from './row-set.js';
 
 /** The row is a tombstone. It stays until both the log and the store have the deletion. */
 const DELETED = 1;

@@ -1,10 +1,10 @@
 import { Key, KeyExtender } from '../../data/stored/key.js';
-import { ListCursor } from '../cache/list-cursor.js';
-import { ObjectFormat } from '../cache/object-format.js';
 import { PAGE_END, rowsWhere } from '../cache/ordered-scan.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { Upgrade } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ListCursor } from '../rows/list-cursor.js';
+import { ObjectFormat } from '../rows/object-format.js';
 import type { Deadlines, SetInternalTimer } from '../timers/schedule.js';
 
 /** A copy of some items, as stamp, value, stamp, value. */

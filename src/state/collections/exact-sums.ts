@@ -1,8 +1,8 @@
 import { MillraceError } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
-import { ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ObjectFormat } from '../rows/object-format.js';
 
 /** The only column holds the whole residue, unless the row has a `Residue` as its object. */
 const RESIDUE = 0;

@@ -1,8 +1,8 @@
 import { type Key, KeyExtender, type Scalar } from '../../data/stored/key.js';
-import { ListCursor } from '../cache/list-cursor.js';
-import { itemsOf, ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ListCursor } from '../rows/list-cursor.js';
+import { itemsOf, ObjectFormat } from '../rows/object-format.js';
 import { hashOfName } from './map-names.js';
 
 // These are a link's columns. Link 0 is the ring's sentinel, and counts the link numbers that have been issued.

@@ -1,9 +1,9 @@
 import type { Key, Keys, Scalar } from '../../data/stored/key.js';
-import { ListCursor } from '../cache/list-cursor.js';
-import { MAX_COPIED_VALUE_BYTES, ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateMigration } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ListCursor } from '../rows/list-cursor.js';
+import { MAX_COPIED_VALUE_BYTES, ObjectFormat } from '../rows/object-format.js';
 import type { Cleaner } from '../timers/cleaner.js';
 import type { Ttl } from '../timers/expiry.js';
 import type { SetInternalTimer } from '../timers/schedule.js';

@@ -7,9 +7,9 @@
  */
 
 import { copyLeadingFields, decodeKey, type Key, KeyExtender, KeyReader, type Scalar } from '../../data/stored/key.js';
-import { ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ObjectFormat } from '../rows/object-format.js';
 
 const CHUNK_VALUES = 64;
 

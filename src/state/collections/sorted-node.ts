@@ -1,5 +1,5 @@
-import { ListCursor } from '../cache/list-cursor.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ListCursor } from '../rows/list-cursor.js';
 
 /** An order of values. Most comparisons need only the ranks, which lie beside the encoded values. Both are stored. */
 export interface SortOrder {

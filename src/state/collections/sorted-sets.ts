@@ -7,10 +7,10 @@
  */
 
 import { type Key, KeyExtender } from '../../data/stored/key.js';
-import { ListCursor } from '../cache/list-cursor.js';
-import { ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
+import { ListCursor } from '../rows/list-cursor.js';
+import { ObjectFormat } from '../rows/object-format.js';
 import { type Link, SortedNode, type SortOrder } from './sorted-node.js';
 
 /** A change to a spilled set reads and writes a whole leaf. */

@@ -1,5 +1,5 @@
 import { invariant } from '../../base/errors.js';
-import { giveBackSharedBuffer, takeSharedBuffer } from '../buffers.js';
+import { giveBackSharedBuffer, takeSharedBuffer } from '../memory/buffers.js';
 import type { BlockStore } from '../stores/partition-store.js';
 
 /** The most words of a block that still fits one page of LMDB. Reading a value copies all of it. */

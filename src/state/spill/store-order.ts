@@ -2,8 +2,9 @@
  * The order of a table's keys in the store: by key group, and within one by hash. Eviction follows it, so a round of the
  * cache writes one sorted sequence. So does a restore, which reads a checkpoint one key group at a time.
  */
-import { Scratch } from '../buffers.js';
+
 import { grown } from '../memory/arrays.js';
+import { Scratch } from '../memory/buffers.js';
 
 /** This is above the order of every key. */
 export const END_OF_ORDER = 2 ** 30;

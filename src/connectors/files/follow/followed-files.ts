@@ -6,7 +6,7 @@
 
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Backoff, backoffMs } from '../../../base/backoff.js';
+import { type Backoff, backoffMs } from '../../../base/async/backoff.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';

@@ -1,6 +1,7 @@
 /** The part of a Schema Registry's API that sources and sinks use. */
+
+import type { OutageOptions } from '../../../base/async/outage-retry.js';
 import { MillraceError, show } from '../../../base/errors.js';
-import type { OutageOptions } from '../../../base/outage-retry.js';
 import { RegistryHttp } from './http.js';
 import type { KafkaSchema, SchemaRegistry } from './types.js';
 

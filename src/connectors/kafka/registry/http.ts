@@ -1,10 +1,16 @@
 /** Requests to a Schema Registry. They outlast outages, and no message shows a secret. */
 import { request as httpRequest, type IncomingMessage, validateHeaderName, validateHeaderValue } from 'node:http';
 import { request as httpsRequest } from 'node:https';
+import {
+  type OutageOptions,
+  outlasting,
+  redacted,
+  retryForMsOf,
+  type Service,
+} from '../../../base/async/outage-retry.js';
+import { within } from '../../../base/async/within.js';
 import { checkOptions } from '../../../base/check.js';
 import { MillraceError, show } from '../../../base/errors.js';
-import { type OutageOptions, outlasting, redacted, retryForMsOf, type Service } from '../../../base/outage-retry.js';
-import { within } from '../../../base/within.js';
 import { isCertificateCode } from '../fault.js';
 import { type Tls, tlsOf } from '../settings.js';
 import type { SchemaRegistry } from './types.js';

@@ -1,5 +1,5 @@
 /** The public types for a Schema Registry. */
-import type { OutageOptions } from '../../../base/outage-retry.js';
+import type { OutageOptions } from '../../../base/async/outage-retry.js';
 import type { KafkaConnection } from '../types.js';
 
 /** How to reach a registry that has Confluent's API. Its `retryFor` is that of the connector, unless it has its own. */

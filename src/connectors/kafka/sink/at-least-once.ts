@@ -1,6 +1,6 @@
 /** Sends records as they come. A checkpoint waits until the brokers have all that stands before it. */
 
-import { outlasting } from '../../../base/outage-retry.js';
+import { outlasting } from '../../../base/async/outage-retry.js';
 import type { ConnectorContext, Sink, SinkWriter } from '../../../contracts/connector.js';
 import { isFault } from '../fault.js';
 import { checkPrepared, LogWriter, type PreparedLog } from '../stored/log.js';

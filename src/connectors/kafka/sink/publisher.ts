@@ -8,8 +8,8 @@
  * There is one transactional id for all workers: a checkpoint is committed whole, and a rescale leaves no id behind.
  */
 
+import { outlasting, redacted } from '../../../base/async/outage-retry.js';
 import { MillraceError } from '../../../base/errors.js';
-import { outlasting, redacted } from '../../../base/outage-retry.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
 import { adviceOn, isFault, whenNotBusy } from '../fault.js';
 import { checkPrepared, type PreparedLog } from '../stored/log.js';

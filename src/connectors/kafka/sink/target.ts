@@ -1,4 +1,4 @@
-import type { Service } from '../../../base/outage-retry.js';
+import type { Service } from '../../../base/async/outage-retry.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
 import type { LogWriter } from '../stored/log.js';
 import type { Outlet } from './outlet.js';

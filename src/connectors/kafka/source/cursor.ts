@@ -5,7 +5,7 @@
  * an election. The position is then validated again, as it is at a start, after a fault and after a lost connection.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { outlasting } from '../../../base/outage-retry.js';
+import { outlasting } from '../../../base/async/outage-retry.js';
 import { loadClient } from '../client.js';
 import type { Topic } from '../cluster.js';
 import { Fault, isFault } from '../fault.js';

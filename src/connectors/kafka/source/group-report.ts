@@ -1,8 +1,8 @@
 /** Tells a consumer group how far checkpoints have got, in the background: monitoring must not slow a job down. */
 
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { within } from '../../../base/async/within.js';
 import { MillraceError } from '../../../base/errors.js';
-import { within } from '../../../base/within.js';
 import { Cluster } from '../cluster.js';
 import { adviceOn, type Fault, whenNotBusy } from '../fault.js';
 import { commitEntryOf } from '../offsets.js';

@@ -1,6 +1,6 @@
 /** The splits that a job starts with. What depends on the moment of asking is fixed here, and stored before any read. */
 
-import { outlasting } from '../../../base/outage-retry.js';
+import { outlasting } from '../../../base/async/outage-retry.js';
 import type { SplitState } from '../../../contracts/connector.js';
 import { LATEST, offsetsAt } from '../offsets.js';
 import { checkPosition, type Position } from '../stored/position.js';

@@ -1,7 +1,8 @@
 /** The options that say how a source reads values, which `kafkaSource` and `debeziumSource` share. */
+
+import type { OutageOptions } from '../../../base/async/outage-retry.js';
 import { checkChoice } from '../../../base/check.js';
 import { MillraceError } from '../../../base/errors.js';
-import type { OutageOptions } from '../../../base/outage-retry.js';
 import { parseAvroSchema } from '../../../formats/avro/schema.js';
 import { type CsvColumns, checkColumns } from '../../../formats/cells/column-types.js';
 import { type LargeIntegers, type LongNumbers, largeIntegersAs } from '../../../formats/json/text.js';

@@ -3,8 +3,8 @@
  * `orders/3@1500..2000`, so both are in every checkpoint that knows the split, whether or not it has been read.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { outlasting } from '../../../base/async/outage-retry.js';
 import { MillraceError, show } from '../../../base/errors.js';
-import { outlasting } from '../../../base/outage-retry.js';
 import type { Cluster, TopicPartition } from '../cluster.js';
 import { LATEST, offsetsAt, type Stored, storedOffsets } from '../offsets.js';
 import type { KafkaSourceOptions } from '../types.js';

@@ -1,6 +1,6 @@
 /** Adds a snapshot. The writer that first creates the next snapshot's file has committed, and the others retry. */
 
-import { type Backoff, backoffMs } from '../../../base/backoff.js';
+import { type Backoff, backoffMs } from '../../../base/async/backoff.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { Contents, Tree } from '../contents.js';
 import { HASHES, type IndexEntry } from '../format/index-manifest.js';

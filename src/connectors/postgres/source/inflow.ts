@@ -1,4 +1,4 @@
-import { Condition } from '../../../base/waiting.js';
+import { Condition } from '../../../base/async/waiting.js';
 import type { Connection } from '../connection.js';
 
 /** The socket is not read while this much waits. The server then waits too, whatever the size of a transaction. */

@@ -8,8 +8,9 @@
  *
  * A checkpoint may fall anywhere in that, and no row or change comes twice.
  */
+
+import { outlasting } from '../../../base/async/outage-retry.js';
 import { MillraceError, show } from '../../../base/errors.js';
-import { outlasting } from '../../../base/outage-retry.js';
 import type { ConnectorContext, Read, Source, SplitState } from '../../../contracts/connector.js';
 import type { Connection } from '../connection.js';
 import { checkPosition, checkSameKey, POSITION_VERSION, type Position, READ_ANEW } from '../stored/position.js';

@@ -4,8 +4,6 @@ import { placed, show } from '../../../base/errors.js';
 import { copyValue } from '../../../data/rows/copy.js';
 import { copyLeadingFields, decodeKey, Key, type Scalar } from '../../../data/stored/key.js';
 import type { OperatorContext } from '../../../plan/operator.js';
-import { ListCursor } from '../../../state/cache/list-cursor.js';
-import { ObjectFormat } from '../../../state/cache/object-format.js';
 import type { PartitionState, StateSlot } from '../../../state/cache/partition-state.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import {
@@ -14,6 +12,8 @@ import {
   INTERNAL_TIMER,
   type ListSlots,
 } from '../../../state/collections/chunked-lists.js';
+import { ListCursor } from '../../../state/rows/list-cursor.js';
+import { ObjectFormat } from '../../../state/rows/object-format.js';
 import { entryKey, nextEntry, runsIn } from '../../../state/stored/runs.js';
 import type { AggregateChange } from '../../shared/aggregate-change.js';
 import { accumulatorKindOf } from '../../shared/aggregates.js';

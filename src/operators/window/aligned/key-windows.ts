@@ -1,9 +1,9 @@
 import { copyLeadingFields, Key, KeyExtender } from '../../../data/stored/key.js';
 import type { OperatorContext } from '../../../plan/operator.js';
-import { ObjectFormat } from '../../../state/cache/object-format.js';
 import { TO_DISCARD } from '../../../state/cache/restoration.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { ChunkedLists } from '../../../state/collections/chunked-lists.js';
+import { ObjectFormat } from '../../../state/rows/object-format.js';
 import { isScheduleSlot } from '../../../state/timers/schedule.js';
 import { convertWindows } from '../changed-aggregates.js';
 import type { LiveWindow } from '../contents.js';

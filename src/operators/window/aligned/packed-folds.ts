@@ -1,7 +1,7 @@
 import { MAX_SHORT_UNITS, shortScaleOf, shortText, shortUnitsOf } from '../../../data/decimal.js';
-import { ListCursor } from '../../../state/cache/list-cursor.js';
-import type { Packing } from '../../../state/cache/object-format.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
+import { ListCursor } from '../../../state/rows/list-cursor.js';
+import type { Packing } from '../../../state/rows/object-format.js';
 import type { Ranked, Retention } from '../../shared/aggregates.js';
 import { type Aggregation, initFolds } from '../../shared/aggregation.js';
 import { exactsOf, extrasAt } from '../../shared/extras.js';

@@ -1,5 +1,5 @@
 import { Key, partitionOf } from '../../../data/stored/key.js';
-import { KeyTable } from '../../../state/cache/key-table.js';
+import { KeyTable } from '../../../state/rows/key-table.js';
 import { doubleAt, entryValue, putDouble, type RunWriter } from '../../../state/stored/runs.js';
 import type { Aggregation } from '../../shared/aggregation.js';
 

@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Scratch } from '../../buffers.js';
+import { Scratch } from '../../memory/buffers.js';
 import { type BlockWrite, blocksIn, type FoundRoot, ID_BYTES } from '../partition-store.js';
 import { type Database, keyOfBlock, openDatabase } from './database.js';
 import { claim, isTrusted, removeStore, settle } from './origin.js';

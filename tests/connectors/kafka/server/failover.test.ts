@@ -1,6 +1,6 @@
 /** Brokers that freeze, lag or refuse a token. */
 import { expect, test, vi } from 'vitest';
-import { watchOutages } from '../../../../src/base/outages.js';
+import { watchOutages } from '../../../../src/base/async/outages.js';
 import { messagesInBatch } from '../messages.js';
 import { jobContext } from './broker.js';
 import { Reading } from './reading.js';

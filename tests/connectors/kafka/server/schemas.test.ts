@@ -1,7 +1,7 @@
 /** Sources and sinks with a Schema Registry. avsc is the other reader and writer of Avro. */
 import { inspect } from 'node:util';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { watchOutages } from '../../../../src/base/outages.js';
+import { watchOutages } from '../../../../src/base/async/outages.js';
 import type { KafkaSinkOptions } from '../../../../src/connectors/kafka/index.js';
 import { RegistryClient } from '../../../../src/connectors/kafka/registry/client.js';
 import { freePorts, HOST } from '../../services/ports.js';

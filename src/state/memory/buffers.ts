@@ -1,5 +1,5 @@
 /** Buffers of words that are reused, since large ones that are allocated anew pile up until the next garbage collection. */
-import { returnableWords } from './memory/arrays.js';
+import { returnableWords } from './arrays.js';
 
 /** An array above this size serves one outsize value, and is not kept for reuse. */
 const MAX_KEPT_WORDS = 2 ** 22;

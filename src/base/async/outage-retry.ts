@@ -1,8 +1,8 @@
 /** While a connector's service is down, the connector applies backpressure, retries, and finally fails. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Duration, durationMs } from '../duration.js';
+import { MillraceError } from '../errors.js';
 import { type Backoff, backoffMs } from './backoff.js';
-import { type Duration, durationMs } from './duration.js';
-import { MillraceError } from './errors.js';
 import { reportOutage } from './outages.js';
 
 export interface OutageOptions {

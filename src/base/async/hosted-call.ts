@@ -1,6 +1,6 @@
+import { timerDelay } from '../duration.js';
+import { MillraceError, placed } from '../errors.js';
 import { unlessAborted } from './abort.js';
-import { timerDelay } from './duration.js';
-import { MillraceError, placed } from './errors.js';
 
 /** In an error message, `action` follows "could not". */
 export type HostedCall = <T>(action: string, work: () => Promise<T>, isLimited?: boolean) => Promise<T>;
