@@ -38,6 +38,8 @@ export interface StorageTask extends RepositoryOptions, FolderPaths {
   readonly userStorage: { readonly location: string; readonly port: MessagePort } | undefined;
   /** On a cluster, it reaches the other processes that write to the storage. */
   readonly sharing: MessagePort | undefined;
+  /** The memory that the logs of all the partitions share for their buffers. */
+  readonly bufferBytes: number;
   readonly guard: SharedArrayBuffer;
   /** Closing this one ends the thread. */
   readonly main: MessagePort;
@@ -115,7 +117,12 @@ export class StorageService {
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): { partition: number; path: string } {
     const path = join(this.task.evicted, storeNameOf(owner));
     const writer = new LmdbWriter(path, (write) => this.guard.during(write));
-    const partition = new StoredPartition(this.repository!.openLog(owner, segments), writer, (cause) =>
+    const log = this.repository!.openLog(owner, segments, {
+      bufferBytes: () => this.task.bufferBytes / this.partitions.length,
+      // No store has this name, so the next start removes what a kill has left.
+      scratch: () => FolderStore.open(join(this.task.evicted, 'piles')),
+    });
+    const partition = new StoredPartition(log, writer, (cause) =>
       cannotWrite('state', this.task.evicted, cause, ' It is safe to delete.'),
     );
     return { partition: this.partitions.push(partition) - 1, path };

@@ -29,16 +29,15 @@ async function merged(log: Change[][], isWhole: boolean, merger = new Merger()) 
   return result;
 }
 
-/** A merger with no memory for keys, which counts the files of piles that it has made, and those that it still has. */
+/** A merger with no memory for keys, which counts the files of piles that it has made. */
 function withPiles() {
   const files = new MemoryFiles(new Map(), async () => {});
-  const piles = { made: 0, reserved: new Set<string>(), files };
-  const reserve = () => [...piles.reserved.add(`${piles.made++}`)].at(-1)!;
-  const release = (name: string) => piles.reserved.delete(name);
-  return {
-    piles,
-    merger: new Merger({ scratch: { target: { files, compresses: false }, reserve, release }, keyBytes: 0 }),
+  const piles = { made: 0, files };
+  const scratch = async () => {
+    piles.made++;
+    return files;
   };
+  return { piles, merger: new Merger({ scratch, keyBytes: 0 }) };
 }
 
 const MERGERS = { 'in memory': () => new Merger(), 'in piles': () => withPiles().merger };
@@ -77,7 +76,7 @@ it('piles are split again, weigh the same, and leave no file, even if the merge 
 
   const parts = log.map((part) => ({ words: runsOf(part), isOldest: false }));
   for (let wanted of [3, 8]) for await (const _ of merger.merge(parts, true)) if (--wanted === 0) break;
-  expect([await piles.files.list(), piles.reserved.size]).toEqual([[], 0]);
+  expect(await piles.files.list()).toEqual([]);
 });
 
 it('weighs a value as one, and what may be removed as two', async () => {

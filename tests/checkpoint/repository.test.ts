@@ -108,11 +108,11 @@ describe('compaction', () => {
     deepStrictEqual(await restore(storage), model);
   });
 
-  it('sets aside what it has no memory for, in files that no checkpoint removes meanwhile', async () => {
+  it('sets aside what it has no memory for, away from the checkpoints', async () => {
     const files = await FolderStore.open(temporaryFolder());
     const key = new Key();
     const [table, words] = [{ slot: 0, namespace: 0 }, Int32Array.of((OWNER.from << 24) | 2, 8, 0, 0, 0, 0)];
-    const log = new SegmentLog({ files, compresses: false }, OWNER, [], () => 0);
+    const log = new SegmentLog({ files, compresses: false }, OWNER, []);
     let segments: SegmentRef[] = [];
     for (const first of [0, 50_000]) {
       const out = new RunWriter();
@@ -122,17 +122,17 @@ describe('compaction', () => {
     }
     await log.close();
 
-    const restored = new SegmentLog({ files, compresses: false }, OWNER, segments, () => 0);
+    const scratch = await FolderStore.open(temporaryFolder());
+    const memory = { bufferBytes: () => 0, scratch: async () => scratch };
+    const restored = new SegmentLog({ files, compresses: false }, OWNER, segments, memory);
     const values: number[] = [];
     let [entries, mostFiles] = [0, 0];
     for (let runs = await restored.restore(false); runs !== undefined; runs = await restored.restore(false)) {
       for (let at = FIRST_IN_RUN; at < runs.length; at = nextEntry(runs, at), entries++)
         values[runs[entryKey(runs, at, key).at]!] = runs[entryValue(runs, at)]!;
-      const names = await files.list();
-      expect(restored.files).toEqual(expect.arrayContaining(names));
-      mostFiles = Math.max(mostFiles, names.length);
+      mostFiles = Math.max(mostFiles, (await scratch.list()).length);
     }
-    expect([entries, mostFiles, (await files.list()).length]).toEqual([200_000, 3, 2]);
+    expect([entries, mostFiles, await scratch.list()]).toEqual([200_000, 1, []]);
     deepStrictEqual(
       values,
       Array.from({ length: 200_000 }, (_, n) => (n < 50_000 ? 0 : 50_000)),

@@ -9,14 +9,35 @@ const CACHE_BYTES = 2 ** 20;
 const KEYS = 15_000;
 const TABLES: TableName[] = [0, 1, 2].map((namespace) => ['value', namespace]);
 
-it('free rows and the copy of a table stay within a quarter of the cache, as one table after another takes it', async () => {
+function openPartition(otherPartitions = 0): Promise<TestPartition> {
   const groups = { from: 0, to: KEY_GROUPS };
-  const changeLog = new SegmentLog(
-    { files: new MemoryFiles(new Map(), async () => {}), compresses: false },
-    { step: 'step', ...groups },
-    [],
-  );
-  const partition = await TestPartition.open({ changeLog, groups, cacheBytes: CACHE_BYTES, states: ['value'] });
+  const files = new MemoryFiles(new Map(), async () => {});
+  const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, []);
+  return TestPartition.open({ changeLog, groups, cacheBytes: CACHE_BYTES, states: ['value'], otherPartitions });
+}
+
+it.each([0, 3])(
+  'a table that replaces its rows stays cached once it has been full, beside %i idle steps',
+  async (idle) => {
+    const partition = await openPartition(idle);
+    const [name] = TABLES as [TableName];
+    let keys = 0;
+    for (; !partition.table(name).spilled; await partition.unblock()) partition.value(name, keyOf(keys++)).set(0);
+    // As during a capture, nothing is evicted.
+    while (!partition.state.isFull) partition.value(name, keyOf(keys++)).set(0);
+    const fullRows = partition.table(name).rows.size;
+    let leastRows = fullRows;
+    for (let n = keys; n < keys * 2; n++) {
+      partition.value(name, keyOf(n)).set(0);
+      if (n % 8 === 0) await partition.unblock();
+      leastRows = Math.min(leastRows, partition.table(name).rows.size);
+    }
+    expect(leastRows / fullRows).toBeGreaterThan(0.6);
+  },
+);
+
+it('free rows and the copy of a table stay within a quarter of the cache, as one table after another takes it', async () => {
+  const partition = await openPartition();
   const heldBytes = () =>
     TABLES.reduce((sum, name) => sum + partition.table(name).rows.spareBytes, partition.state.cachedBytes);
   const peaks = [0];

@@ -72,6 +72,8 @@ export interface PartitionSetup {
   readonly groups: GroupRange;
   readonly cacheBytes: number;
   readonly states: readonly string[];
+  /** How many partitions without any state share its budget. */
+  readonly otherPartitions?: number;
   /** The names of the slots in the checkpoint that it starts from. */
   readonly slots?: readonly string[];
   readonly segments?: readonly SegmentRef[];
@@ -111,12 +113,14 @@ export class TestPartition {
         this.writer.saveRoot(String(checkpoint), root);
       },
     });
+    const budget = new CacheBudget(setup.cacheBytes);
+    for (let n = 0; n < (setup.otherPartitions ?? 0); n++) budget.share({ sizeBytes: 0 });
     this.state = new PartitionState({
       segments: setup.segments ?? [],
       store: this.lmdb,
       slots: setup.slots ?? [],
       changeLog: setup.changeLog,
-      budget: new CacheBudget(setup.cacheBytes),
+      budget,
       tasks: {
         after: (promise, next) => {
           // Store writes complete in their order, so all those before this call must.

@@ -1,8 +1,9 @@
 import { Key } from '../../data/stored/key.js';
+import type { FileStore } from '../../objects/store.js';
 import { KeyTable } from '../../state/rows/key-table.js';
 import { DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
 import { type TableId, tableNameOf } from '../../state/stores/partition-store.js';
-import { MAX_PILE_DEPTH, Piles, type ScratchFiles } from './piles.js';
+import { MAX_PILE_DEPTH, Piles } from './piles.js';
 
 /** A removal counts double: merging frees both it and the value that it removes. */
 export const DROPPED_WEIGHT = 2;
@@ -32,7 +33,7 @@ export interface Part {
 
 /** Where the entries go whose keys a merge has no memory for, and how much it has. */
 export interface Overflow {
-  readonly scratch: ScratchFiles;
+  scratch(): Promise<FileStore>;
   readonly keyBytes: number;
 }
 
@@ -70,7 +71,7 @@ export class Merger {
         yield { runs: this.out.borrow(), weight };
         await piles?.endPart();
         if (piles !== undefined || part.isOldest || depth === MAX_PILE_DEPTH || !this.isOverLimit(seen)) continue;
-        piles = await Piles.create(this.overflow!.scratch, depth);
+        piles = await Piles.create(await this.overflow!.scratch(), depth);
         drops = new RunWriter();
       }
       if (piles === undefined) return;

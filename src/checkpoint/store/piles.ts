@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { Key } from '../../data/stored/key.js';
+import type { FileStore } from '../../objects/store.js';
 import type { KeyTable } from '../../state/rows/key-table.js';
 import { orderOf } from '../../state/spill/store-order.js';
 import { entryKey, nextEntry, type Run, RunWriter } from '../../state/stored/runs.js';
 import type { TableId } from '../../state/stores/partition-store.js';
-import { SegmentReader, type SegmentTarget, SegmentWriter } from '../stored/segment.js';
+import { SegmentReader, SegmentWriter } from '../stored/segment.js';
 import type { Part } from './merge.js';
 
 const PILE_BITS = 5;
@@ -12,17 +14,9 @@ const PILES = 2 ** PILE_BITS;
 const ORDER_BITS = 22;
 export const MAX_PILE_DEPTH: number = Math.floor(ORDER_BITS / PILE_BITS);
 
-/** Where a merge may keep a file for a while. */
-export interface ScratchFiles {
-  readonly target: SegmentTarget;
-  /** Returns a new name, whose file nothing else removes until it is released. */
-  reserve(): string;
-  release(name: string): void;
-}
-
 /**
  * The entries of a key group that has too many keys to merge at once, split by hash into piles that have fewer. They are
- * in a segment that no checkpoint lists, where a pile stands in place of a key group.
+ * in a segment of their own, where a pile stands in place of a key group.
  */
 export class Piles {
   private readonly buffers = Array.from({ length: PILES }, () => new RunWriter());
@@ -30,14 +24,18 @@ export class Piles {
   private isFinished = false;
 
   private constructor(
-    private readonly scratch: ScratchFiles,
+    private readonly files: FileStore,
     private readonly writer: SegmentWriter,
     private readonly depth: number,
   ) {}
 
-  static async create(scratch: ScratchFiles, depth: number): Promise<Piles> {
-    const writer = await SegmentWriter.create(scratch.target, scratch.reserve(), { step: '', from: 0, to: PILES });
-    return new Piles(scratch, writer, depth);
+  static async create(files: FileStore, depth: number): Promise<Piles> {
+    const owner = { step: '', from: 0, to: PILES };
+    return new Piles(
+      files,
+      await SegmentWriter.create({ files, compresses: false }, `${randomUUID()}.piles`, owner),
+      depth,
+    );
   }
 
   /** Takes the run's entries, but for those whose keys are in `known`. */
@@ -59,7 +57,7 @@ export class Piles {
   async *read(): AsyncGenerator<AsyncIterable<Part>, undefined> {
     const segment = await this.writer.finish(0);
     this.isFinished = true;
-    const reader = await SegmentReader.open(this.scratch.target.files, [segment]);
+    const reader = await SegmentReader.open(this.files, [segment]);
     try {
       for (let pile = 0; pile < PILES; pile++) yield reader.read(pile);
     } finally {
@@ -68,8 +66,7 @@ export class Piles {
   }
 
   async remove(): Promise<void> {
-    const { scratch, writer } = this;
-    scratch.release(writer.name);
-    await (this.isFinished ? scratch.target.files.remove(writer.name) : writer.discard());
+    const { files, writer } = this;
+    await (this.isFinished ? files.remove(writer.name) : writer.discard());
   }
 }

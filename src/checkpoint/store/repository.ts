@@ -16,7 +16,7 @@ import {
 import type { SegmentOwner, SegmentTarget } from '../stored/segment.js';
 import type { InFlightFile, SplitStart } from '../stored/snapshot.js';
 import { copyCheckpoint, writeSavepoint } from './savepoint.js';
-import { SegmentLog } from './segment-log.js';
+import { type LogMemory, SegmentLog } from './segment-log.js';
 
 const IN_FLIGHT_FORMAT: Format = { magic: 'MRIF', version: 1 };
 
@@ -29,8 +29,6 @@ export interface RepositoryOptions {
   readonly compresses: boolean;
   /** How many of the latest checkpoints to keep. */
   readonly retain: number;
-  /** The memory that the buffers of all the logs share. */
-  readonly bufferBytes?: number;
 }
 
 interface Published {
@@ -111,9 +109,8 @@ export class CheckpointRepository {
     return this.retained[0]!;
   }
 
-  openLog(owner: SegmentOwner, restored: readonly SegmentRef[]): SegmentLog {
-    const { bufferBytes = Infinity } = this.options;
-    const log = new SegmentLog(this.target, owner, restored, () => bufferBytes / this.logs.length);
+  openLog(owner: SegmentOwner, restored: readonly SegmentRef[], memory?: LogMemory): SegmentLog {
+    const log = new SegmentLog(this.target, owner, restored, memory);
     this.logs.push(log);
     return log;
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { FileStore } from '../../objects/store.js';
 import { takeSharedBuffer } from '../../state/memory/buffers.js';
 import { DROP, entryGroup, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
 import type { ChangeLog, SegmentRef, WriteBackStage } from '../../state/stores/partition-store.js';
@@ -7,9 +8,9 @@ import { type SegmentOwner, SegmentReader, type SegmentTarget, SegmentWriter } f
 import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
 import { type Merge, SegmentList } from './segment-list.js';
 
-/** Changes are sorted into key groups, whose buffers share a size within these limits. */
-const MIN_BUFFER_BYTES = 512 * 1024;
+/** Changes are sorted into key groups, whose buffers share at most this size. Each becomes a chunk, which is one read. */
 const MAX_BUFFER_BYTES = 4 * 1024 * 1024;
+const MIN_CHUNK_BYTES = 8 * 1024;
 /** A buffer grows by doubling, so it is written out a little before it is full. */
 const BUFFER_FILL = 15 / 16;
 /** At this many segments, checkpoints wait for compaction. */
@@ -20,6 +21,14 @@ const MAX_COMPACTIONS = 2;
 const MERGED_KEY_FACTOR = 3;
 /** A restart verifies the segments that it skips: before the job runs up to this size, or else in the background. */
 const VERIFY_FIRST_BYTES = 32 * 1024 * 1024;
+
+/** What keeps a log within the job's `memory`. */
+export interface LogMemory {
+  /** The size that its buffers should keep to. */
+  bufferBytes(): number;
+  /** Opens a local folder for what a merge has no memory for. */
+  scratch(): Promise<FileStore>;
+}
 
 /**
  * One partition's part of the checkpoints: a list of segments. Each seal adds one, and compaction in the background
@@ -49,12 +58,11 @@ export class SegmentLog implements ChangeLog {
   private failure: { readonly error: unknown } | undefined = undefined;
   private isClosed = false;
 
-  /** `shareBytes` gives the memory that its buffers should keep to. */
   constructor(
     private readonly target: SegmentTarget,
     private readonly owner: SegmentOwner,
     restored: readonly SegmentRef[],
-    private readonly shareBytes: () => number = () => MAX_BUFFER_BYTES,
+    private readonly memory?: LogMemory,
   ) {
     this.segments = new SegmentList(restored);
     this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
@@ -187,7 +195,10 @@ export class SegmentLog implements ChangeLog {
   }
 
   private get bufferBytes(): number {
-    return Math.min(Math.max(this.shareBytes(), MIN_BUFFER_BYTES), MAX_BUFFER_BYTES);
+    return Math.min(
+      Math.max(this.memory?.bufferBytes() ?? Infinity, MIN_CHUNK_BYTES * this.buffers.length),
+      MAX_BUFFER_BYTES,
+    );
   }
 
   private get groupBufferBytes(): number {
@@ -224,20 +235,15 @@ export class SegmentLog implements ChangeLog {
     await this.writer.add(keyGroup, buffer.borrow(), 'newest');
   }
 
-  private reserveName(): string {
+  private createSegment(): Promise<SegmentWriter> {
     const name = `${randomUUID()}.segment`;
     this.unlisted.add(name);
-    return name;
-  }
-
-  private createSegment(): Promise<SegmentWriter> {
-    return SegmentWriter.create(this.target, this.reserveName(), this.owner);
+    return SegmentWriter.create(this.target, name, this.owner);
   }
 
   private newMerger(): Merger {
-    const { target, unlisted } = this;
-    const scratch = { target, reserve: () => this.reserveName(), release: (name: string) => unlisted.delete(name) };
-    return new Merger({ scratch, keyBytes: this.bufferBytes * MERGED_KEY_FACTOR });
+    const { memory } = this;
+    return new Merger(memory && { scratch: memory.scratch, keyBytes: this.bufferBytes * MERGED_KEY_FACTOR });
   }
 
   private compactIfDue(isAtRest: boolean): void {

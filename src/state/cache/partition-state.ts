@@ -29,6 +29,8 @@ const MAX_APPEND_BYTES = 512 * 1024;
 const UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
+/** A table's free rows are given back from this share, which a table that only replaces its rows does not reach. */
+const SHRINK_FROM = 0.97;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
@@ -381,18 +383,27 @@ export class PartitionState implements TableHome {
 
   /** Cleans the store, shrinks a table or evicts, if any is due, and reports whether it did. Cleaning goes first, so it keeps up. */
   private free(allowanceBytes: number): boolean {
-    const limitBytes = allowanceBytes * EVICT_FROM;
-    if (this.shrinker.countedBytes > 0 && this.sizeBytes > limitBytes) this.shrinker.measure();
-    const excessBytes = this.sizeBytes - limitBytes;
-    this.isFreeing = this.store.clean() || (excessBytes > 0 && this.reclaim(excessBytes));
+    this.isFreeing = this.store.clean() || this.shrinkIfDue(allowanceBytes) || this.evictIfDue(allowanceBytes);
     return this.isFreeing;
   }
 
-  private reclaim(excessBytes: number): boolean {
+  private shrinkIfDue(allowanceBytes: number): boolean {
+    const { shrinker } = this;
+    const isDue = (): boolean => shrinker.countedBytes > 0 && this.sizeBytes > allowanceBytes * SHRINK_FROM;
+    if (!isDue()) return false;
+    shrinker.measure();
+    const sparsest = isDue() ? shrinker.sparsest() : undefined;
+    if (sparsest === undefined) return false;
+    const hasFreed = shrinker.shrink(sparsest) || this.evict(this.store.batchBytes, new Set([sparsest]));
+    shrinker.measure();
+    return hasFreed;
+  }
+
+  /** Eviction leaves free rows, so those do not count here. */
+  private evictIfDue(allowanceBytes: number): boolean {
+    const excessBytes = this.cachedBytes + this.store.sizeBytes - allowanceBytes * EVICT_FROM;
     const wantedBytes = Math.max(this.store.batchBytes, Math.min(excessBytes, MAX_EVICTION_BYTES));
-    const sparsest = this.shrinker.sparsest();
-    if (sparsest === undefined) return this.evict(wantedBytes, this.evictionOrder);
-    return this.shrinker.shrink(sparsest) || this.evict(wantedBytes, new Set([sparsest]));
+    return excessBytes > 0 && this.evict(wantedBytes, this.evictionOrder);
   }
 
   /** The first round of the tables may only clear their `RECENT` flags, so eviction makes up to two. */

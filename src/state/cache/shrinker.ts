@@ -1,7 +1,7 @@
 import type { CacheBudget } from './cache-budget.js';
 import type { StateTable } from './state-table.js';
 
-/** Beyond the budget, free rows may take this share of it, and so may the copy of one table. */
+/** Beyond the budget, free rows may take this share of a partition's part of it, and the copy of one table of all of it. */
 const SPARE_SHARE = 1 / 8;
 const COPY_SHARE = 1 / 8;
 /** At a checkpoint, a table with less than this share of its rows in use shrinks, though its memory is not needed. */
@@ -30,16 +30,19 @@ export class Shrinker {
   measure(): void {
     const { budget } = this;
     let spareBytes = 0;
-    for (const { rows } of this.tables) spareBytes += rows.spareBytes;
-    this.countedBytes = Math.max(spareBytes - budget.fairShareBytes * SPARE_SHARE, 0);
+    let cachedBytes = 0;
+    for (const { rows, sizeBytes } of this.tables) {
+      spareBytes += rows.spareBytes;
+      cachedBytes += sizeBytes;
+    }
+    this.countedBytes = Math.max(spareBytes - Math.max(budget.fairShareBytes, cachedBytes) * SPARE_SHARE, 0);
     this.steps = 0;
     budget.pages.trim();
   }
 
-  /** Returns the table that holds the most free rows, if those count. */
+  /** Returns the table that holds the most free rows, of those that may shrink. */
   sparsest(): StateTable | undefined {
     let sparsest: StateTable | undefined;
-    if (this.countedBytes === 0) return undefined;
     for (const table of this.tables)
       if (table.mayShrink && table.rows.spareBytes > (sparsest?.rows.spareBytes ?? 0)) sparsest = table;
     return sparsest;

@@ -119,15 +119,17 @@ export class SortedSets {
       return place;
     }
     // Equal values may lie on both sides of a bound that is equal to them.
+    const { node, nodes } = this;
     for (let i = this.open(row).countUpTo(rank, value) - 1; ; i--) {
-      const child = this.rowOf(key, this.node.childAt(i));
-      const place = this.extract(key, child, rank, value);
-      const node = this.open(row);
-      if (place < 0 && i > 0 && node.compareAt(i, rank, value) === 0) continue;
-      if (place < 0) return -1;
+      // The child's search opens other nodes, so all that is needed of this one is read first.
       const before = node.sizeBefore(i);
-      node.resize(i, -1);
-      this.nodes.changed(row);
+      const offset = node.offsetAt(i);
+      const child = this.rowOf(key, node.childAt(i));
+      const place = this.extract(key, child, rank, value);
+      if (place < 0 && i > 0 && this.open(row).compareAt(i, rank, value) === 0) continue;
+      if (place < 0) return -1;
+      nodes.openList(row, this.cursor).moveTo(offset).addToFirst(-1);
+      nodes.changed(row);
       if (this.countOf(child) < this.limitOf(child) / 4) this.join(key, row, i, child);
       return before + place;
     }

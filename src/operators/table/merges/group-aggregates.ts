@@ -164,13 +164,15 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
     }
     if (!needsObject(this.aggregation)) return;
     const folded = this.objectOf(table, entry);
-    this.moveInFolds(folded, key, row, sign);
+    const isChanged = this.moveInFolds(folded, key, row, sign);
     if (last.exacts !== undefined) this.moveExacts(folded, key, last.exacts, sign);
-    table.setObject(entry, folded);
+    if (isChanged || last.exacts !== undefined || !table.hasObject(entry)) table.setObject(entry, folded);
   }
 
-  private moveInFolds(folded: unknown[], key: Key, row: unknown, sign: Sign): void {
+  /** Reports whether any accumulator may have changed. */
+  private moveInFolds(folded: unknown[], key: Key, row: unknown, sign: Sign): boolean {
     const { folds, inputs, taken } = this.aggregation;
+    let isChanged = false;
     for (let i = 0; i < folds.length; i++) {
       const { spec, number, isBuiltIn } = folds[i]!;
       const sets = this.sorted[number];
@@ -179,11 +181,14 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
         folded[i] = synchronous(
           spec[sign > 0 ? 'add' : 'retract']!(folded[i], isBuiltIn ? inputs[number] : copyValue(row)),
         );
+        isChanged = true;
       } else if (sets[sign > 0 ? 'add' : 'remove'](key, inputs[number]) < spec.sorted!.reach) {
         folded[i] = spec.sorted!.result((from, to) => sets.slice(key, from, to), sets.size(key));
         this.lastChange?.note();
+        isChanged = true;
       }
     }
+    return isChanged;
   }
 
   private moveExacts(folded: unknown[], key: Key, moved: Exacts, sign: Sign): void {
