@@ -15,6 +15,7 @@ const MAX_SETS_BETWEEN_WEIGHINGS = 16;
 /** The words in a line of the processor's cache, and how many lines of a value are fetched ahead. */
 const LINE_WORDS = 16;
 const WARMED_LINES = 8;
+const USUAL_ITEM_WORDS = 64;
 const NO_PLACES = new Int32Array(0);
 
 const packedItems = new ListCursor();
@@ -263,8 +264,11 @@ export class RowObjects {
 
   /** `items` are stamp, value, stamp, value. Their hashes are 0. */
   private setItems(row: number, items: readonly unknown[]): void {
+    // The first item stands for all, and the list has room to double, so that it need not move as it grows.
+    const itemWords =
+      items.length === 0 ? 0 : ITEM_VALUE + Math.min(this.format.encode(items[1]).pad(), USUAL_ITEM_WORDS);
     this.clear(row);
-    this.beginList(row, 1);
+    this.beginList(row, 1 + itemWords * items.length);
     for (let i = 0; i < items.length; i += 2)
       this.putItem(row, this.format.encode(items[i + 1]), items[i] as number, 0, 0, false);
   }

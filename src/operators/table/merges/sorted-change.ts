@@ -8,7 +8,9 @@ import { type Aggregation, NO_WINDOW } from '../../shared/aggregation.js';
 export class SortedChange {
   isChanged = false;
   /** A group replaces its results and never changes them, so the old ones need no copy yet. */
-  private results: unknown[] | undefined = undefined;
+  private readonly results: unknown[] = [];
+  /** The array that they came from, in which the change replaces them. It is undefined if the group had no row. */
+  private source: readonly unknown[] | undefined = undefined;
 
   static of(aggregation: Aggregation): SortedChange | undefined {
     const { named, folds } = aggregation;
@@ -20,7 +22,9 @@ export class SortedChange {
 
   /** `results` is undefined if the group has no row. */
   begin(results: readonly unknown[] | undefined, isRebuilt: boolean): void {
-    this.results = results?.slice();
+    this.source = results;
+    if (results !== undefined && results.length !== this.results.length) this.results.length = results.length;
+    for (let i = 0; results !== undefined && i < results.length; i++) this.results[i] = results[i];
     this.isChanged = isRebuilt || results === undefined;
   }
 
@@ -29,6 +33,9 @@ export class SortedChange {
   }
 
   rowBefore(key: readonly Scalar[]): unknown {
-    return this.results && this.aggregation.result(key, NO_WINDOW, [], 0, this.results);
+    const { results, source } = this;
+    // The state no longer holds a result that has been replaced.
+    const isCopy = results.every((result, i) => result !== source?.[i]);
+    return source && this.aggregation.result(key, NO_WINDOW, [], 0, results, isCopy);
   }
 }
