@@ -24,6 +24,8 @@ const RECENT = 2;
 const HAS_OBJECT = 32;
 
 const EMPTY_TABLE_BYTES = 1500;
+/** What a row takes in the list of its objects' places, and in those of the eviction hand. */
+const LISTED_BYTES = 8;
 /** Eviction and capture prefetch this many rows at a time. */
 const WARMED_ROWS = 32;
 /** Passing a row counts as this much of a write-back's work, so that a slice ends though it finds nothing to write. */
@@ -357,7 +359,7 @@ export class StateTable implements TableId {
     const { rows, hand } = this;
     if (evicts && (this.isPinned || rows.size === 0)) return wantedBytes;
     invariant(this.captureFrom < 0, 'nothing is evicted during a capture');
-    const rowBytes = rows.sizeBytes / Math.max(rows.size, 1);
+    const rowBytes = rows.sizeBytes / Math.max(rows.size, 1) + LISTED_BYTES;
     let remaining = wantedBytes;
     while (remaining > 0 && (evicts || hand.isWritingBack)) {
       if (hand.at % WARMED_ROWS === 0) this.warmListed();
@@ -464,7 +466,8 @@ export class StateTable implements TableId {
   }
 
   private account(): void {
-    const sizeBytes = EMPTY_TABLE_BYTES + this.rows.sizeBytes + this.objects.sizeBytes;
+    const { rows } = this;
+    const sizeBytes = EMPTY_TABLE_BYTES + rows.sizeBytes + rows.size * LISTED_BYTES + this.objects.sizeBytes;
     this.home.cachedBytes += sizeBytes - this.sizeBytes;
     this.sizeBytes = sizeBytes;
   }
