@@ -62,6 +62,9 @@ export class StorageService {
   private finishing: Promise<void> | undefined;
   private readonly workersGone: Promise<unknown>;
 
+  /** Opens the folder for the piles of merges. No store has its name, so the next start removes what a kill has left. */
+  private readonly scratch = (): Promise<FileStore> => FolderStore.open(join(this.task.evicted, 'piles'));
+
   constructor(protected readonly task: StorageTask) {
     this.guard = new WriteGuard(task.guard);
     this.workersGone = Promise.all(task.workers.map((port) => once(port, 'close')));
@@ -110,7 +113,8 @@ export class StorageService {
 
   async statePage(query: StateQuery): Promise<StatePage> {
     const { readStatePage } = await import('../checkpoint/inspect/read.js');
-    return this.repository!.inspect((files, manifest) => readStatePage(files, manifest, query));
+    const overflow = { scratch: this.scratch, keyBytes: this.task.bufferBytes };
+    return this.repository!.inspect((files, manifest) => readStatePage(files, manifest, query, overflow));
   }
 
   /** Returns the number by which the calls below know the partition, and where its LMDB will be. */
@@ -119,8 +123,7 @@ export class StorageService {
     const writer = new LmdbWriter(path, (write) => this.guard.during(write));
     const log = this.repository!.openLog(owner, segments, {
       bufferBytes: () => this.task.bufferBytes / this.partitions.length,
-      // No store has this name, so the next start removes what a kill has left.
-      scratch: () => FolderStore.open(join(this.task.evicted, 'piles')),
+      scratch: this.scratch,
     });
     const partition = new StoredPartition(log, writer, (cause) =>
       cannotWrite('state', this.task.evicted, cause, ' It is safe to delete.'),

@@ -1,6 +1,7 @@
 import { deepStrictEqual, strictEqual } from 'node:assert';
 import { expect, it } from 'vitest';
 import { Key } from '../../src/data/stored/key.js';
+import { homeOf } from '../../src/state/rows/hash-index.js';
 import { KeyTable } from '../../src/state/rows/key-table.js';
 import { RowSet } from '../../src/state/rows/row-set.js';
 import { keyOf, nameOf, seeded } from './support.js';
@@ -11,7 +12,7 @@ const awkwardKeys = (): Key[] => [
   keyOf('ab', 'c'),
 ];
 
-/** A hash of -1 starts at the index's last place, so every probe wraps. */
+/** A hash of -1 starts at a small index's last place, so every probe wraps. */
 const HASHES: Record<string, (hash: number) => number> = {
   'the real hash': (hash) => hash,
   'a constant hash': () => 0,
@@ -84,6 +85,13 @@ it('a large table grows in place, and tells what its free rows hold', () => {
     table.remove(row);
   }
   expect(table.spareBytes).toBeGreaterThan(400_000 * (24 + 16 + 16));
+});
+
+it('the keys of one key group spread over all of a very large index', () => {
+  const quarters = [0, 0, 0, 0];
+  for (let n = 0; n < 4000; n++)
+    quarters[homeOf(new Key().pointAt(Int32Array.of(n), 0, 1, 7).hash, 2 ** 27 - 1) >> 25]!++;
+  expect(Math.min(...quarters)).toBeGreaterThan(900);
 });
 
 it('a row set yields its rows in order, across word boundaries', () => {

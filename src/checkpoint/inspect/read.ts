@@ -1,7 +1,7 @@
 /** Reads a checkpoint's state without the job's code. */
 import { MillraceError, show } from '../../base/errors.js';
 import type { FileStore } from '../../objects/store.js';
-import { Merger } from '../store/merge.js';
+import { Merger, type Overflow } from '../store/merge.js';
 import { type Manifest, storedBytesOf } from '../stored/manifest.js';
 import { SegmentReader } from '../stored/segment.js';
 import { type KeyedSnapshot, segmentsFor, snapshotOf } from '../stored/snapshot.js';
@@ -41,7 +41,12 @@ export function overviewOf(manifest: Manifest): StateOverview {
 }
 
 /** Reads one page, in key-group order, with each key's rows together. `after` may come from an earlier checkpoint. */
-export async function readStatePage(files: FileStore, manifest: Manifest, query: StateQuery): Promise<StatePage> {
+export async function readStatePage(
+  files: FileStore,
+  manifest: Manifest,
+  query: StateQuery,
+  overflow?: Overflow,
+): Promise<StatePage> {
   const { checkpoint } = manifest;
   const step = stepOf(manifest, query.step);
   const layout = layoutOf(step);
@@ -69,7 +74,7 @@ export async function readStatePage(files: FileStore, manifest: Manifest, query:
     segmentsFor(step.segments, { from: groups[0]!, to: groups.at(-1)! + 1 }),
   );
   try {
-    const merger = new Merger();
+    const merger = new Merger(overflow);
     const maxValueBytes = isWhole ? Infinity : MAX_VALUE_BYTES;
     let readBytes = 0;
     const parts = async function* (group: number): ReturnType<SegmentReader['read']> {

@@ -1,8 +1,9 @@
 import type { CacheBudget } from './cache-budget.js';
 import type { StateTable } from './state-table.js';
 
-/** Beyond the budget, free rows may take this share of a partition's part of it, and the copy of one table of all of it. */
+/** Free rows do not count up to this share of the partition's memory. */
 const SPARE_SHARE = 1 / 8;
+/** The copy of a table may go beyond the worker's budget by this share of it. */
 const COPY_SHARE = 1 / 8;
 /** At a checkpoint, a table with less than this share of its rows in use shrinks, though its memory is not needed. */
 const SPARSE = 1 / 3;

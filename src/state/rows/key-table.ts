@@ -3,6 +3,7 @@ import { grown, newWords } from '../memory/arrays.js';
 import { END_OF_ORDER, type HashList, orderOf } from '../spill/store-order.js';
 import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
+import { doubled, homeOf, link, unlink } from './hash-index.js';
 import { RowSet } from './row-set.js';
 
 // These are the first words of a row. The numeric columns follow them.
@@ -29,8 +30,7 @@ const NO_WORDS = new Int32Array(0);
 /**
  * Maps keys to rows of `width` numbers, wholly in typed arrays, so the garbage collector never walks it.
  *
- * A row keeps its number until it is removed. The index is open-addressed with linear probing, at most half full,
- * and holds (hash, row + 1) pairs, so a lookup touches one index line and one row.
+ * A row keeps its number until it is removed. The index holds (hash, row + 1) pairs, so a lookup touches one index line and one row.
  */
 export class KeyTable {
   /** The rows, viewed as doubles. `columnsOf` gives a row's offset here. Any insert may replace the array. */
@@ -126,7 +126,7 @@ export class KeyTable {
     const { index } = this;
     const { hash } = key;
     const mask = index.length - 1;
-    for (let at = (hash << 1) & mask; ; at = (at + 2) & mask) {
+    for (let at = homeOf(hash, mask); ; at = (at + 2) & mask) {
       const row = index[at + 1]! - 1;
       if (row < 0 || (index[at] === hash && this.hasKey(row, key))) return row;
     }
@@ -146,10 +146,10 @@ export class KeyTable {
     const { index } = this;
     const mask = index.length - 1;
     let sum = 0;
-    for (let i = 0; i < count; i++) sum ^= index[(hashes[i]! << 1) & mask]!;
+    for (let i = 0; i < count; i++) sum ^= index[homeOf(hashes[i]!, mask)]!;
     for (let i = 0; i < count; i++) {
       const hash = hashes[i]!;
-      let at = (hash << 1) & mask;
+      let at = homeOf(hash, mask);
       while (index[at] !== hash && index[at + 1] !== 0) at = (at + 2) & mask;
       rows[i] = index[at + 1]! - 1;
     }
@@ -180,7 +180,7 @@ export class KeyTable {
 
   /** Adds a key that is not there. The row has no flags, and its columns are the caller's to set. */
   insert(key: Key): number {
-    if (this.size * 4 >= this.index.length) this.growIndex();
+    if (this.size * 4 >= this.index.length) this.index = doubled(this.index);
     const isInline = key.length <= INLINE_KEY_WORDS;
     const row = this.allocateRow();
     const { words } = this;
@@ -315,24 +315,6 @@ export class KeyTable {
     }
     this.arenaEnd = end;
   }
-
-  /** Doubles the index in place. A pair stays or moves to the new half, so it never has to pass one that is yet to move. */
-  private growIndex(): void {
-    const { length } = this.index;
-    const index = grown(this.index, length * 2);
-    this.index = index;
-    // The pairs before the first gap may have wrapped around from the end, so they go last.
-    let gap = 0;
-    while (index[gap + 1] !== 0) gap += 2;
-    const first = index.slice(0, gap);
-    index.fill(0, 0, gap);
-    for (let at = gap; at < length; at += 2) {
-      const value = index[at + 1]!;
-      index[at + 1] = 0;
-      if (value !== 0) link(index, index[at]!, value);
-    }
-    for (let at = 0; at < gap; at += 2) link(index, first[at]!, first[at + 1]!);
-  }
 }
 
 /** Small arrays double, to grow seldom; large ones grow by half, to waste little. */
@@ -347,27 +329,4 @@ function listRange(index: Int32Array, from: number, to: number, list: HashList):
       list.push(index[at]!, index[at + 1]! - 1);
   }
   list.sort();
-}
-
-function link(index: Int32Array, hash: number, value: number): void {
-  const mask = index.length - 1;
-  let at = (hash << 1) & mask;
-  while (index[at + 1] !== 0) at = (at + 2) & mask;
-  index[at] = hash;
-  index[at + 1] = value;
-}
-
-/** Closes the gap by moving later pairs back, so that the index needs no tombstones. */
-function unlink(index: Int32Array, hash: number, value: number): void {
-  const mask = index.length - 1;
-  let gap = (hash << 1) & mask;
-  while (index[gap + 1] !== value) gap = (gap + 2) & mask;
-  for (let at = (gap + 2) & mask; index[at + 1] !== 0; at = (at + 2) & mask) {
-    const home = (index[at]! << 1) & mask;
-    if (((at - home) & mask) < ((at - gap) & mask)) continue;
-    index[gap] = index[at]!;
-    index[gap + 1] = index[at + 1]!;
-    gap = at;
-  }
-  index[gap + 1] = 0;
 }
