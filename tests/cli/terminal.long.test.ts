@@ -19,7 +19,8 @@ export default job(import.meta.url, (flow, { size }) => {
 const ERASE_LINE = '\r\x1b[K';
 
 function inTerminal(rest: string): Child {
-  const line = `exec "$NODE" "$MAIN" run job.ts --workers 1 ${rest}`;
+  // Without `noflsh`, Ctrl-C makes the terminal drop the output that is still on its way.
+  const line = `stty noflsh && exec "$NODE" "$MAIN" run job.ts --workers 1 ${rest}`;
   const command =
     process.platform === 'linux'
       ? ['script', '-qefc', line, '/dev/null']

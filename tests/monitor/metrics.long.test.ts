@@ -6,6 +6,7 @@ import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
 import { Child, MAIN, run } from '../harness/child.js';
 import { Scene, settled, until } from '../harness/scene.js';
+import { withTimeoutsHeld } from '../runtime/recovery/runs.js';
 import counted, { ODD_ID } from './counted-job.js';
 
 const ORDERS = 20_000;
@@ -78,8 +79,11 @@ test.each([1, 3])('on %i workers, the metrics equal the known totals', async (wo
     ['per-second', 'late', "{ shop: 'late', cents: 1, at: 0 }"],
   ]);
 
-  scene.feed.end();
-  await app.done;
+  // The end of a job waits only briefly for its workers' last figures.
+  await withTimeoutsHeld(() => {
+    scene.feed.end();
+    return app.done;
+  });
   expect(counts('per-second')).toEqual([ORDERS, 10_000]);
   expect(total(app, 'timers') + total(app, 'state_entries', 'step="per-second"') + total(app, 'healthy')).toBe(0);
 });
@@ -90,7 +94,7 @@ test('state that has spilled is counted whole, also after a restart that reuses 
   for (const workers of [1, 1, 2]) {
     const app = await scene.start({ workers, memory: workers === 1 ? '1MB' : '2MB' });
     if (app.status().resumedFrom === undefined) await settled(app, ORDERS);
-    await app.stop();
+    await withTimeoutsHeld(() => app.stop());
     expect(stepOf(app, 'totals')).toMatchObject({ stateEntries: ORDERS / 2, timers: ORDERS / 2 });
     expect(stepOf(app, 'totals').cacheBytes).toBeLessThan(ORDERS * 100);
   }
@@ -163,14 +167,16 @@ test('an idle job leaves out most checkpoints, and takes one for the next record
   const scene = new Scene(counted, {});
   scene.feed.push(orders().slice(0, 1));
   const app = await scene.start({ workers: 1, checkpoint: '100ms' });
-  const lastGapMs = () => {
-    const [before, last] = app.status().recentCheckpoints.slice(-2);
-    return last === undefined ? Number.NaN : last.startedAt - before!.startedAt - before!.durationMs;
+  const gapsMsSince = (checkpoint: number): number[] => {
+    const recent = app.status().recentCheckpoints.filter(({ number }) => number >= checkpoint);
+    return recent.slice(1).map(({ startedAt }, i) => startedAt - recent[i]!.startedAt - recent[i]!.durationMs);
   };
-  await until(() => lastGapMs() >= 900);
+  await until(() => gapsMsSince(0).at(-1)! >= 900);
+  const lastIdle = app.status().lastCheckpoint!.number;
   scene.feed.push(orders().slice(2, 3));
   await until(() => app.status().lastCheckpoint!.writtenBytes > 0 && stepOf(app, 'totals').stateEntries === 2);
-  await until(() => lastGapMs() < 500);
+  // The job may be idle again by now.
+  await until(() => gapsMsSince(lastIdle).some((gapMs) => gapMs < 500));
 });
 
 test('`run --ui --log` serves the dashboard and logs, and is refused a port that is taken', async () => {

@@ -162,10 +162,12 @@ test.each(['auto', 'aligned'] as const)(
     await app.stop();
     expect(app.status()).toMatchObject({ failedCheckpoints: 0, warnings: [] });
 
-    // This run is held from its first batch, until the host reads.
+    // This run is held from its first batch, which a checkpoint may cut short, until the host reads.
     order(8);
+    const earlier = logFilesIn(log);
+    const hasNewBatch = (name: string): boolean => /\.(prepared|log)\b/.test(name) && !earlier.includes(name);
     const next = await host.start({ checkpoint: { every: '20ms', alignment } });
-    await reaches(next, ({ recordsOut }) => recordsOut > 1024);
+    await reaches(next, () => readdirSync(log).some(hasNewBatch));
     let [batches, records] = [0, 0];
     for await (const batch of next.ports.copies) {
       expect(batch.id).toBe(batches++);

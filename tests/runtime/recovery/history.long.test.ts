@@ -1,13 +1,12 @@
 /** A job never goes back in its history of checkpoints, or waits on one for ever, unless it is asked to. */
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Scene } from '../../harness/scene.js';
 import { arm } from '../../harness/traps.js';
 import committing from './jobs/committing.js';
-import { reaches, Tally } from './runs.js';
-import { Bucket } from './storage.js';
+import { reaches, Tally, withTimeoutsHeld } from './runs.js';
+import { Bucket, gate } from './storage.js';
 
 test('when its checkpoints vanish while it runs, a restart fails and repeats nothing', async () => {
   const [scene, storage] = [new Tally(), new Bucket()];
@@ -40,9 +39,15 @@ test("when a savepoint's copy outlasts the stop's deadline, both still succeed",
   const [scene, storage] = [new Tally(), new Bucket()];
   const app = await scene.round().start({ workers: 1, checkpoint: { every: '20ms', storage } });
   await scene.committed(app);
-  const slowly = setTimeout(3500);
-  storage.beforeRead = () => slowly;
-  await Promise.all([app.savepoint(join(scene.root, 'saved')), app.stop({ deadline: '3s' })]);
+  const [copying, overdue] = [gate(), gate()];
+  storage.beforeRead = () => Promise.all([copying.open(), overdue.opened]);
+  await withTimeoutsHeld(async () => {
+    const ended = Promise.all([app.savepoint(join(scene.root, 'saved')), app.stop({ deadline: '3s' })]);
+    await Promise.race([copying.opened, ended]);
+    await vi.advanceTimersByTimeAsync(3500);
+    overdue.open();
+    await ended;
+  });
   expect(app.status().state).toBe('stopped');
 });
 

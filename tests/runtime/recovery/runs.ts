@@ -3,6 +3,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { App, RunOptions, Status } from 'millrace';
+import { vi } from 'vitest';
 import { type Child, run } from '../../harness/child.js';
 import { committedRows } from '../../harness/feed.js';
 import { expectSameRows, Scene, settled, until } from '../../harness/scene.js';
@@ -30,6 +31,12 @@ export async function killWhen(child: Child, holds: () => boolean): Promise<void
 /** Waits for a status, and fails at once if the job does. */
 export async function reaches(app: App, holds: (status: Status) => boolean): Promise<void> {
   await Promise.race([app.done, until(() => holds(app.status()))]);
+}
+
+/** While `work` runs, a timeout that this thread sets passes only if the test advances the clock. */
+export async function withTimeoutsHeld(work: () => Promise<unknown>): Promise<void> {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  await work().finally(() => vi.useRealTimers());
 }
 
 /** The names in a folder that end so, largest file first. */

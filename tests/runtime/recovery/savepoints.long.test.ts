@@ -62,9 +62,9 @@ test('a savepoint that is taken behind a slow sink has no records in flight, and
   const checkpoint = { every: '10ms', alignment: 'unaligned' } as const;
   const app = await scene.start({ workers: 3, mailboxMemory: '64KB', checkpoint });
   await settled(app, 1);
-  const saving = app.savepoint(from);
+  // A sink that was let go any sooner could take the whole input before the savepoint's barrier.
+  await app.savepoint(from);
   writeFileSync(join(scene.root, 'go'), '');
-  await saving;
   await app.stop();
   expect(filesIn(from, '.inflight')).toEqual([]);
   const before = committedRows<Row>(out).length;
