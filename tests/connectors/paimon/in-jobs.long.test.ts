@@ -54,7 +54,7 @@ test('a source goes on in its snapshot after a rescale, though the table has mov
   const scene = sceneOf({ use: 'read' });
   const rows = [...buyers(12_000), ...['d2', 'd3', 'd4', 'd5', 'd6'].flatMap((day) => buyers(40, day))];
   await writeTo(sales(scene.root), rows);
-  const app = await scene.start({ workers: 2 });
+  const app = await scene.start({ workers: 2 }, { isHeld: true });
   await until(() => app.status().recordsIn > 0);
   await app.stop();
   expect(scene.rows().length).toBeLessThan(rows.length);

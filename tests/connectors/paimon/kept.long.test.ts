@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Feed } from '../../harness/feed.js';
 import { Scene, settled } from '../../harness/scene.js';
+import { reaches } from '../../runtime/recovery/runs.js';
 import tables, { type Params, totals } from './jobs/tables.js';
 import { rowsOf, writeTo } from './support.js';
 
@@ -74,7 +75,8 @@ test('a table that a crash has left ahead of another goes back to it', async () 
   cpSync(join(scene.root, 'twin'), join(scene.root, 'behind'), { recursive: true });
   scene.feed.push([{ buyer: 'z', cents: 10 }]).push([{ buyer: 'a', cents: 10 }]);
   const app = await scene.start({ workers: 1, checkpoint: false });
-  await expect.poll(() => app.status().recordsIn).toBe(2);
+  await reaches(app, ({ recordsIn }) => recordsIn >= 2);
+  expect(app.status().recordsIn).toBe(2);
   await app.stop();
   for (const name of ['twin', 'state']) scene.lose(name);
   cpSync(join(scene.root, 'behind'), join(scene.root, 'twin'), { recursive: true });

@@ -35,6 +35,8 @@ test('a writer compacts and expires in the background, and a write-only one leav
   ];
   for (const batch of ones(12)) for (const sink of sinks) await sink.write(batch);
   await eventually(() => expect(filesIn(own, /parquet$/).length).toBeLessThanOrEqual(5));
+  // One more compaction may be due, and its expiry would take the files from under the read below.
+  await sinks[0]!.close();
   expect(filesIn(other, /parquet$/)).toHaveLength(12);
   expect(await tableAt(other).compact()).toBe(12);
   expect(await tableAt(other).compact({ full: true })).toBe(0);

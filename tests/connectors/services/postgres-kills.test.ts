@@ -114,9 +114,10 @@ test('a table under constant writes is followed exactly through kills, rescales 
   });
   const isCopied = async () => (await count(differences.join(' UNION ALL '))) === 0;
   await Promise.race([last.succeeded(), vi.waitUntil(isCopied, { timeout: 60_000, interval: 200 })]);
-  expect((await millrace('status', 'state').succeeded()).stdout).toMatch(
-    /Log that servers keep.*\n +keyed +[\d.]+ .?B/,
-  );
+  // The figure is sampled once a second, and the first sample is from before the source has looked at its slot.
+  const showsKeptLog = async () =>
+    /Log that servers keep.*\n +keyed +[\d.]+ .?B/.test((await millrace('status', 'state').succeeded()).stdout);
+  await vi.waitUntil(showsKeptLog, { timeout: 60_000, interval: 200 });
   await last.kill('SIGINT');
   await last.succeeded();
 

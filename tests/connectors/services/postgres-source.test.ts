@@ -461,9 +461,22 @@ describe('the slot', () => {
   test('waits for open transactions to be made, and says so', async () => {
     await run(PLAIN);
     await (await session()).query(`BEGIN; UPDATE ${table} SET n = 2`);
+    // The server must give up before the client. A stall can outlast the gap, so the client's limit is compared and lifted.
+    const gapsMs: number[] = [];
+    const { query } = pg.Client.prototype;
+    async function makeSlot(client, { query_timeout, ...config }) {
+      const [{ setting }] = (await client.query("SELECT setting FROM pg_settings WHERE name = 'lock_timeout'")).rows;
+      gapsMs.push(query_timeout - Number(setting));
+      return query.call(client, config);
+    }
+    const spy = vi.spyOn(pg.Client.prototype, 'query').mockImplementation(function (...args) {
+      return args[0].text?.startsWith('CREATE_REPLICATION_SLOT') ? makeSlot(this, args[0]) : query.apply(this, args);
+    });
+    onTestFinished(() => spy.mockRestore());
     await expect(follow({ timeout: '2s', retryFor: '0s' }).step()).rejects.toThrow(
       'once the open transactions have ended',
     );
+    expect(gapsMs).toEqual([200]);
   });
 
   test.each([

@@ -69,10 +69,12 @@ test('an offset that is refused as out of range is read, if the leader says that
 test('an offset beyond the end is read, if the broker only lagged', async () => {
   const broker = await ScriptedBroker.start();
   broker.log.append([1]);
-  const reading = new Reading({ brokers: broker.address, topic: 't' }).records('t/0', { version: 1, offset: 2 });
-  await vi.waitFor(() => expect(broker.offsetsAsked).toBeGreaterThanOrEqual(2));
-  broker.log.append([2, 3]);
-  expect(await reading).toMatchObject([{ value: 3 }]);
+  // It catches up just after it has told where its log starts and ends.
+  broker.onOffsetsTold = () => {
+    if (broker.offsetsAsked === 2) broker.log.append([2, 3]);
+  };
+  const reading = new Reading({ brokers: broker.address, topic: 't' });
+  expect(await reading.records('t/0', { version: 1, offset: 2 })).toMatchObject([{ value: 3 }]);
 });
 
 test('OAUTHBEARER sends its extensions, and a refusal ends the job without showing the token', async () => {

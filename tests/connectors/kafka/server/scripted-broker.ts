@@ -140,6 +140,8 @@ export class ScriptedBroker {
   /** By broker. */
   readonly ports: number[] = [];
   offsetsAsked = 0;
+  /** Called after each answer about a partition's offsets has been made. */
+  onOffsetsTold: () => void = () => {};
   private readonly servers: Server[] = [];
   /** With the broker of each. */
   private readonly sockets = new Map<Socket, number>();
@@ -325,6 +327,7 @@ export class ScriptedBroker {
       const offset = time === EARLIEST ? log.start : time < 0n ? log.end : time <= TIME ? log.start : -1;
       response.appendInt32(index).appendInt16(0).appendInt64(-1n).appendInt64(BigInt(offset));
     });
+    this.onOffsetsTold();
   }
 
   private endOfEpoch(request: Reader, response: Writer): void {

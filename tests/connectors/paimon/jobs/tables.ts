@@ -18,6 +18,8 @@ export interface Params {
   options?: Record<string, string | number | boolean>;
   commitEvery?: Duration;
   follow?: boolean;
+  /** With this, `read` gives only the first read of each split, and then waits until the job is stopped. */
+  isHeld?: boolean;
   /** Of `keep`. */
   extra?:
     | 'window'
@@ -51,13 +53,16 @@ const USES = {
     capture(flow.rejects, root, 'rejects');
   },
 
-  read(flow: Flow, { root, options, follow }: Params) {
+  read(flow: Flow, { root, options, follow, isHeld }: Params) {
     const table = sales(root, options);
     const source = follow ? table.source({ follow }) : table.source();
     const slow: typeof source = {
       splits: (context, known) => source.splits(context, known),
       async *read(split, from, context) {
-        for await (const read of source.read(split, from, context)) yield await setTimeout(30, read);
+        for await (const read of source.read(split, from, context)) {
+          yield await setTimeout(30, read);
+          if (isHeld) await setTimeout(3_600_000, undefined, { signal: context.signal });
+        }
       },
     };
     capture(flow.from<unknown>('sales', slow as never), root, 'out');
