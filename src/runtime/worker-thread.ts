@@ -129,8 +129,11 @@ class WorkerService {
     return this.worker.recover();
   }
 
-  async open(): Promise<void> {
-    await this.worker!.open();
+  open(): Promise<void> {
+    return this.worker!.open();
+  }
+
+  run(): void {
     setImmediate()
       .then(() => this.scheduler!.run())
       .catch((error: unknown) => this.fail(error));

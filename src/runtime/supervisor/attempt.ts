@@ -73,6 +73,8 @@ export class Attempt {
       callsSinks ? this.withSinks(deployment.onEveryWorker(call)) : deployment.onEveryWorker(call),
     );
     if (edited.length > 0) return { edited };
+    // No record is handled before all have opened, or what it throws could fail the start instead of restarting the job.
+    for (const worker of workers) worker.run().catch(() => {}); // a thread that has died fails the deployment
     ports.attach(workers);
     board.attach(workers);
     this.coordinator = new Coordinator({

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { expectSameRows, Scene, settled } from '../../harness/scene.js';
 import { arm } from '../../harness/traps.js';
+import slowOpening from './jobs/slow-opening.js';
 import throwing, { type Event } from './jobs/throwing.js';
 import { runIn } from './runs.js';
 import { eventsOf, resultsOf } from './throws.js';
@@ -25,6 +26,14 @@ test('on threads, records that always throw are rejected, and the restarts that 
     ...places.flatMap((place) => resultsOf(place)[0].map((result) => [place, result])),
     ...resultsOf('fold')[1].map((result) => ['fold', result]),
   ]);
+});
+
+test('a first record that throws restarts the job, though another worker was slow to open', async () => {
+  const scene = new Scene<object>(slowOpening as never, {});
+  arm(scene.root, 'once');
+  const app = await scene.start({ workers: 2, restart: { limit: 1, delay: '1ms' } });
+  await app.done;
+  expect(app.status()).toMatchObject({ state: 'finished', restarts: 1 });
 });
 
 test('with --on-throw reject, the command ends well, and its summary counts the record', async () => {
