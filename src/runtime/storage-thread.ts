@@ -1,7 +1,7 @@
 /** The thread that does every LMDB write and all checkpoint I/O. It runs no user code, and is asked to stop. */
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readdir } from 'node:fs/promises';
+import { mkdir, readdir } from 'node:fs/promises';
 import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
@@ -63,7 +63,12 @@ export class StorageService {
   private readonly workersGone: Promise<unknown>;
 
   /** Opens the folder for the piles of merges. No store has its name, so the next start removes what a kill has left. */
-  private readonly scratch = (): Promise<FileStore> => FolderStore.open(join(this.task.evicted, 'piles'));
+  private readonly scratch = async (): Promise<FileStore> => {
+    const path = join(this.task.evicted, 'piles');
+    await mkdir(path, { recursive: true });
+    // To open it would remove the unfinished files of other merges.
+    return new FolderStore(path);
+  };
 
   constructor(protected readonly task: StorageTask) {
     this.guard = new WriteGuard(task.guard);
