@@ -11,7 +11,7 @@ const ROOM_FACTOR = 16;
 /** V8 starts a full collection once its buffers have grown by 64 MB since the last. */
 const COLLECTING_BYTES = 65 * 2 ** 20;
 /** Discarded buffers may wait for a collection up to this share of the cache's size, or up to the least. */
-const DISCARDED_SHARE = 1 / 24;
+const DISCARDED_SHARE = 1 / 16;
 const LEAST_DISCARDED_BYTES = 6 * 2 ** 20;
 
 let cacheBytes = 0;

@@ -1,10 +1,9 @@
-import { noteDiscarded } from '../memory/arrays.js';
 import type { Blocks } from './blocks.js';
 import { type Extent, NO_INDEX } from './extent.js';
+import { IndexArena, SLACK } from './index-arena.js';
 
-/** What an extent takes in memory without any of its index, and what an array takes beside its contents. */
-const EXTENT_BYTES = 120;
-const ARRAY_BYTES = 150;
+/** What an extent takes in memory, apart from the contents of its index. */
+const EXTENT_BYTES = 240;
 /** Room is made in the largest of this many indexes. */
 const CANDIDATES = 8;
 
@@ -13,10 +12,8 @@ const CANDIDATES = 8;
  * first, since a filter saves one read for each lookup whatever its size. All that goes can be read again.
  */
 export class IndexMemory {
-  private indexBytes = 0;
+  private readonly arena = new IndexArena();
   private extents = 0;
-  /** The extents with some index in memory, in the order in which they are looked at to make room. */
-  private readonly loaded = new Set<Extent>();
 
   constructor(
     private readonly blocks: Blocks,
@@ -24,35 +21,40 @@ export class IndexMemory {
   ) {}
 
   get sizeBytes(): number {
-    return this.indexBytes + this.extents * EXTENT_BYTES;
+    return this.arena.sizeBytes + this.extents * EXTENT_BYTES;
   }
 
   /** Takes an extent that has just been written, or one of a root. */
   add(extent: Extent): void {
-    const { index } = extent;
     this.extents++;
-    extent.index = NO_INDEX;
-    this.setIndex(extent, index);
+    this.makeRoom(extent.index.byteLength);
+    if (extent.index !== NO_INDEX) this.arena.put(extent, extent.index);
     this.makeRoom(0);
   }
 
   remove(extent: Extent): void {
     this.extents--;
-    this.setIndex(extent, NO_INDEX);
+    this.arena.cut(extent, 0);
   }
 
   /** Gives an extent without a filter the orders of its blocks, and its filter if there is room to spare. */
   load(extent: Extent): void {
-    const hasRoom = this.sizeBytes + extent.indexWords * 4 < this.limitBytes() * 0.9;
+    const hasRoom = this.usedBytes + extent.indexWords * 4 < this.limitBytes() * 0.9;
     if (!hasRoom && extent.index !== NO_INDEX) return;
     const index = extent.readIndex(this.blocks, hasRoom ? extent.indexWords : extent.dataBlocks);
-    this.makeRoom(bytesOf(index));
-    this.setIndex(extent, index);
+    this.arena.cut(extent, 0);
+    this.makeRoom(index.byteLength);
+    this.arena.put(extent, index);
   }
 
+  private get usedBytes(): number {
+    return this.arena.liveWords * 4 * SLACK + this.extents * EXTENT_BYTES;
+  }
+
+  /** It looks at the extents in turn, by moving each to the end of the arena's set. */
   private makeRoom(wantedBytes: number): void {
-    const { loaded } = this;
-    while (this.sizeBytes + wantedBytes > this.limitBytes() && loaded.size > 0) {
+    const loaded = this.arena.extents;
+    while (this.usedBytes + wantedBytes * SLACK > this.limitBytes() && loaded.size > 0) {
       let largest: Extent | undefined;
       let left = Math.min(CANDIDATES, loaded.size);
       for (const extent of loaded) {
@@ -61,19 +63,7 @@ export class IndexMemory {
         loaded.add(extent);
         if (--left === 0) break;
       }
-      this.setIndex(largest!, largest!.hasFilter ? largest!.index.slice(0, largest!.dataBlocks) : NO_INDEX);
+      this.arena.cut(largest!, largest!.hasFilter ? largest!.dataBlocks : 0);
     }
   }
-
-  private setIndex(extent: Extent, index: Int32Array): void {
-    this.indexBytes += bytesOf(index) - bytesOf(extent.index);
-    noteDiscarded(bytesOf(extent.index));
-    extent.index = index;
-    if (index === NO_INDEX) this.loaded.delete(extent);
-    else this.loaded.add(extent);
-  }
-}
-
-function bytesOf(index: Int32Array): number {
-  return index === NO_INDEX ? 0 : ARRAY_BYTES + index.byteLength;
 }

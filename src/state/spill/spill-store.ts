@@ -7,15 +7,13 @@ import { Shard } from './shard.js';
 import { StoredTable, type StoreParts } from './stored-table.js';
 
 /** The shares of a partition's memory that the indexes may take, and that is written or cleaned at a time. */
-const INDEX_SHARE = 0.45;
+const INDEX_SHARE = 1 / 2;
 const BATCH_SHARE = 1 / 32;
 const MAX_BATCH_BYTES = 2 * 1024 * 1024;
 /** At this many unacknowledged batches, eviction and cleaning wait. */
 const MAX_UNWRITTEN = 2;
 /** The buffers of batches, and of the entries that they are made from, count as this many batches. */
 const BUFFERED_BATCHES = 5;
-/** Indexes of all sizes replace one another, which leaves gaps that the allocator keeps. */
-const INDEX_SLACK = 1.4;
 const LEAST_BLOCK_WORDS = 32;
 
 /** A table as a root lists it, with the counts that a restart would otherwise have to read it for. */
@@ -51,7 +49,7 @@ export class SpillStore implements StoreParts {
   /** The memory of its indexes and buffers. */
   get sizeBytes(): number {
     const { sizeBytes } = this.indexes;
-    return sizeBytes === 0 ? 0 : sizeBytes * INDEX_SLACK + this.batchBytes * BUFFERED_BATCHES;
+    return sizeBytes === 0 ? 0 : sizeBytes + this.batchBytes * BUFFERED_BATCHES;
   }
 
   /** Whether it must be given no more until the store has caught up. */
