@@ -1,4 +1,5 @@
 /** A slot's storage thread. Every slot adds files to the checkpoint storage, and only the leader's publishes and removes. */
+import { rm } from 'node:fs/promises';
 import { CheckpointRepository } from '../checkpoint/store/repository.js';
 import { type Manifest, manifestName } from '../checkpoint/stored/manifest.js';
 import type { SplitStart } from '../checkpoint/stored/snapshot.js';
@@ -26,6 +27,7 @@ class SharedStorageService extends StorageService {
     const found = await files.open(manifestName(manifest.checkpoint));
     if (found === undefined) throw notShared(files.location);
     await found.close();
+    await rm(this.pilesFolder, { recursive: true, force: true });
     this.hasJoined = true;
     this.start = { manifest, isNew: false, files };
     this.repository = CheckpointRepository.join(files, manifest, this.task);

@@ -62,10 +62,11 @@ export class StorageService {
   private finishing: Promise<void> | undefined;
   private readonly workersGone: Promise<unknown>;
 
-  /** Opens the folder for the piles of merges. No store has its name, so the next start removes what a kill has left. */
   private readonly scratch = async (): Promise<FileStore> => {
-    const path = join(this.task.evicted, 'piles');
-    await mkdir(path, { recursive: true });
+    const path = this.pilesFolder;
+    await mkdir(path, { recursive: true }).catch((cause: unknown) => {
+      throw cannotWrite('state', path, cause);
+    });
     // To open it would remove the unfinished files of other merges.
     return new FolderStore(path);
   };
@@ -73,6 +74,11 @@ export class StorageService {
   constructor(protected readonly task: StorageTask) {
     this.guard = new WriteGuard(task.guard);
     this.workersGone = Promise.all(task.workers.map((port) => once(port, 'close')));
+  }
+
+  /** Merges keep their piles here. No store has its name, so `open` removes what a kill has left. */
+  protected get pilesFolder(): string {
+    return join(this.task.evicted, 'piles');
   }
 
   /** Returns the checkpoint to start from, so that the job can be checked against it before `open` changes anything. */

@@ -32,9 +32,9 @@ export class Shrinker {
     const { budget } = this;
     let spareBytes = 0;
     let cachedBytes = 0;
-    for (const { rows, sizeBytes } of this.tables) {
-      spareBytes += rows.spareBytes;
-      cachedBytes += sizeBytes;
+    for (const table of this.tables) {
+      if (table.mayShrink) spareBytes += table.rows.spareBytes;
+      cachedBytes += table.sizeBytes;
     }
     this.countedBytes = Math.max(spareBytes - Math.max(budget.fairShareBytes, cachedBytes) * SPARE_SHARE, 0);
     this.steps = 0;

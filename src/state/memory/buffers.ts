@@ -1,5 +1,5 @@
 /** Buffers of words that are reused, since large ones that are allocated anew pile up until the next garbage collection. */
-import { returnableWords } from './arrays.js';
+import { noteDiscarded, returnableWords } from './arrays.js';
 
 /** An array above this size serves one outsize value, and is not kept for reuse. */
 const MAX_KEPT_WORDS = 2 ** 22;
@@ -16,6 +16,10 @@ export class Scratch {
   }
 }
 
+/** Shared buffers come in few sizes, so that a spare one fits. Each is this much above a power of two, as most lengths are. */
+const HEADROOM = 1.25;
+const MAX_SPARE_WORDS = 2 ** 23;
+
 const spares: Int32Array[] = [];
 
 /**
@@ -24,13 +28,14 @@ const spares: Int32Array[] = [];
  * thread. A shared buffer is freed only once both threads have collected it, so this thread keeps its buffers for reuse.
  */
 export function takeSharedBuffer(length: number): Int32Array {
-  // A length just above a power of two is usual, so there are sizes between those too.
-  const step = 2 ** Math.max(Math.floor(Math.log2(length)) - 1, 0);
-  const size = Math.ceil(length / step) * step;
+  const size = Math.ceil(2 ** Math.ceil(Math.log2(length / HEADROOM)) * HEADROOM);
   const at = spares.findLastIndex((spare) => spare.length === size);
   return at >= 0 ? spares.splice(at, 1)[0]! : new Int32Array(new SharedArrayBuffer(size * 4));
 }
 
+/** The spares that have waited longest make room, or buffers of sizes that are no longer asked for would fill it all. */
 export function giveBackSharedBuffer(buffer: Int32Array): void {
-  if (spares.reduce((sum, { length }) => sum + length, buffer.length) <= MAX_KEPT_WORDS * 2) spares.push(buffer);
+  spares.push(buffer);
+  while (spares.reduce((sum, { length }) => sum + length, 0) > MAX_SPARE_WORDS)
+    noteDiscarded(spares.shift()!.byteLength);
 }

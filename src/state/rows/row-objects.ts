@@ -264,9 +264,10 @@ export class RowObjects {
 
   /** `items` are stamp, value, stamp, value. Their hashes are 0. */
   private setItems(row: number, items: readonly unknown[]): void {
-    // The first item stands for all, and the list has room to double, so that it need not move as it grows.
-    const itemWords =
-      items.length === 0 ? 0 : ITEM_VALUE + Math.min(this.format.encode(items[1]).pad(), USUAL_ITEM_WORDS);
+    // The smaller end stands for all the items, and the list has room to double, so that it need not move as it grows.
+    const wordsOf = (value: unknown): number =>
+      ITEM_VALUE + Math.min(this.format.encode(value).pad(), USUAL_ITEM_WORDS);
+    const itemWords = Math.min(wordsOf(items[1]), wordsOf(items.at(-1)));
     this.clear(row);
     this.beginList(row, 1 + itemWords * items.length);
     for (let i = 0; i < items.length; i += 2)

@@ -2,7 +2,7 @@ import { grown, newWords, noteDiscarded } from '../memory/arrays.js';
 import { type Extent, NO_INDEX } from './extent.js';
 
 /** The arena is made this many times as long as its indexes, and grows if they leave less than half of that room. */
-export const SLACK = 1.125;
+const SLACK = 1.125;
 const LEAST_SLACK = 1.0625;
 /** It is replaced by a smaller one once it is this many times as long. */
 const MOST_SLACK = 2;
@@ -42,6 +42,15 @@ export class IndexArena {
     if (this.words.length <= this.liveWords * MOST_SLACK) return;
     noteDiscarded(this.sizeBytes);
     this.moveTo(newWords(Math.ceil(this.liveWords * SLACK)));
+  }
+
+  /** Gives all the memory back, without the copy that a smaller array would need. */
+  clear(): void {
+    noteDiscarded(this.sizeBytes);
+    for (const extent of this.extents) extent.index = NO_INDEX;
+    this.extents.clear();
+    this.words = NO_INDEX;
+    this.end = this.liveWords = 0;
   }
 
   /** Closes the gaps. `words` may be the same memory, so the indexes move in the order in which they lie. */

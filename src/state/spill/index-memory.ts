@@ -1,9 +1,12 @@
 import type { Blocks } from './blocks.js';
 import { type Extent, NO_INDEX } from './extent.js';
-import { IndexArena, SLACK } from './index-arena.js';
+import { IndexArena } from './index-arena.js';
 
-/** What an extent takes in memory, apart from the contents of its index. */
-const EXTENT_BYTES = 240;
+/** What an extent takes in memory without any of its index, and what an array takes beside its contents. */
+const EXTENT_BYTES = 120;
+const ARRAY_BYTES = 120;
+/** Indexes count as this much larger. It is more than the arena's slack, so a few more extents do not pass the limit. */
+const SLACK = 1.2;
 /** Room is made in the largest of this many indexes. */
 const CANDIDATES = 8;
 
@@ -21,7 +24,7 @@ export class IndexMemory {
   ) {}
 
   get sizeBytes(): number {
-    return this.arena.sizeBytes + this.extents * EXTENT_BYTES;
+    return this.arena.sizeBytes + this.objectBytes;
   }
 
   /** Takes an extent that has just been written, or one of a root. */
@@ -43,12 +46,16 @@ export class IndexMemory {
     if (!hasRoom && extent.index !== NO_INDEX) return;
     const index = extent.readIndex(this.blocks, hasRoom ? extent.indexWords : extent.dataBlocks);
     this.arena.cut(extent, 0);
-    this.makeRoom(index.byteLength);
+    this.makeRoom(index.byteLength + ARRAY_BYTES);
     this.arena.put(extent, index);
   }
 
+  private get objectBytes(): number {
+    return this.extents * EXTENT_BYTES + this.arena.extents.size * ARRAY_BYTES;
+  }
+
   private get usedBytes(): number {
-    return this.arena.liveWords * 4 * SLACK + this.extents * EXTENT_BYTES;
+    return this.arena.liveWords * 4 * SLACK + this.objectBytes;
   }
 
   /** It looks at the extents in turn, by moving each to the end of the arena's set. */
@@ -65,5 +72,6 @@ export class IndexMemory {
       }
       this.arena.cut(largest!, largest!.hasFilter ? largest!.dataBlocks : 0);
     }
+    if (this.sizeBytes + ARRAY_BYTES > this.limitBytes()) this.arena.clear();
   }
 }
