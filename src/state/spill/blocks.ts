@@ -5,11 +5,11 @@ import type { BlockStore } from '../stores/partition-store.js';
 /** The most words of a block that still fits one page of LMDB. Reading a value copies all of it. */
 export const PAGE_WORDS = 1018;
 
-/** Consecutive blocks, in a buffer that the storage thread can read. */
+/** Consecutive blocks, in a part of a buffer that the storage thread can read. */
 interface Batch {
   readonly first: number;
-  readonly words: Int32Array;
-  /** Where each block starts, and then where the last one ends. */
+  readonly buffer: Int32Array;
+  /** Where in it each block starts, and then where the last one ends. */
   readonly starts: number[];
 }
 
@@ -57,10 +57,10 @@ export class Blocks {
   /** A block's first word is its length. */
   add(block: Int32Array): void {
     const length = block[0]!;
-    if (this.open !== undefined && this.open.starts.at(-1)! + length > this.batchWords()) this.flush();
+    if (this.open !== undefined && !this.hasRoomAfter(this.open, length)) this.flush();
     this.open ??= this.beginBatch(length);
-    const { words, starts } = this.open;
-    words.set(block.subarray(0, length), starts.at(-1));
+    const { buffer, starts } = this.open;
+    buffer.set(block.subarray(0, length), starts.at(-1));
     starts.push(starts.at(-1)! + length);
     this.end++;
   }
@@ -69,8 +69,8 @@ export class Blocks {
   get(id: number): Int32Array {
     const { unwritten } = this;
     for (let i = unwritten.length - 1; i >= 0 && id >= unwritten[0]!.first; i--) {
-      const { first, words, starts } = unwritten[i]!;
-      if (id >= first) return words.subarray(starts[id - first]);
+      const { first, buffer, starts } = unwritten[i]!;
+      if (id >= first) return buffer.subarray(starts[id - first]);
     }
     const block = this.store.get(id);
     invariant(block !== undefined, 'the state store has every block that is in use');
@@ -102,13 +102,15 @@ export class Blocks {
   flush(): void {
     const { open, removable: removed } = this;
     if (open === undefined && removed.length === 0) return;
-    const blocks = open?.words.subarray(0, open.starts.at(-1)) ?? new Int32Array(0);
+    const blocks = open?.buffer.subarray(open.starts[0], open.starts.at(-1)) ?? new Int32Array(0);
     this.open = undefined;
     this.removable = [];
     this.unwrittenBytes += blocks.byteLength;
     const written = this.store.write({ first: open?.first ?? this.end, blocks, removed }).then(() => {
       this.unwrittenBytes -= blocks.byteLength;
-      if (open !== undefined) giveBackSharedBuffer(this.unwritten.shift()!.words);
+      if (open === undefined) return;
+      const { buffer } = this.unwritten.shift()!;
+      if (buffer !== this.unwritten[0]?.buffer) giveBackSharedBuffer(buffer);
     });
     this.sent(written);
   }
@@ -126,9 +128,17 @@ export class Blocks {
     this.removable = this.removable.concat(this.inEarlierRoots.splice(0));
   }
 
+  private hasRoomAfter({ starts }: Batch, length: number): boolean {
+    return starts.at(-1)! + length <= this.batchWords();
+  }
+
+  /** A batch follows the last one in its buffer if it can, or many small ones that wait would each hold a whole buffer. */
   private beginBatch(leastWords: number): Batch {
-    const words = takeSharedBuffer(Math.max(this.batchWords(), leastWords));
-    const batch = { first: this.end, words, starts: [0] };
+    const last = this.unwritten.at(-1);
+    const batch =
+      last !== undefined && this.hasRoomAfter(last, leastWords)
+        ? { first: this.end, buffer: last.buffer, starts: [last.starts.at(-1)!] }
+        : { first: this.end, buffer: takeSharedBuffer(Math.max(this.batchWords(), leastWords)), starts: [0] };
     this.unwritten.push(batch);
     return batch;
   }
