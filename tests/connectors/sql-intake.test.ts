@@ -4,6 +4,7 @@ import type { Table } from '../../src/connectors/sql/database.js';
 import { Intake } from '../../src/connectors/sql/intake.js';
 import { float, integer, text } from '../../src/connectors/sql/kinds.js';
 import { settingsOf } from '../../src/connectors/sql/options.js';
+import { rowsOf } from '../../src/connectors/sql/stored/packed.js';
 import { TIMESTAMP } from '../../src/connectors/sql/times.js';
 import { ByteBuffer } from '../../src/formats/write/byte-buffer.js';
 
@@ -21,7 +22,7 @@ const FITTING = {
     fc.double(),
     fc.integer().map((n) => n / 1000),
   ),
-  at: fc.integer({ min: -7e13, max: 2.6e14 }),
+  at: fc.oneof(fc.integer({ min: -7e13, max: 2.6e14 }), fc.date()),
   'a"b': fc.string({ unit: 'binary' }),
 };
 const odd = fc.constantFrom(null, undefined, -0, 1.5, 2 ** 53, 'x', '\0', '\ud800', true);
@@ -49,11 +50,11 @@ test('the generated code takes, refuses and spells records as the general code d
         const intake = new Intake(table, settingsOf({ table: 't', ...more }));
         for (const record of all) {
           const [row, out] = [intake.rowOf(record, false), new ByteBuffer()];
-          const [problem, line] = typeof row === 'string' ? [row, ''] : [undefined, `${JSON.stringify(row)}\n`];
-          expect([intake.check(record), intake.add(record, out), out.written.toString()]).toEqual([
+          const [problem, added] = typeof row === 'string' ? [row, []] : [undefined, [row]];
+          expect([intake.check(record), intake.add(record, out), rowsOf(out.written)]).toEqual([
             problem,
             problem,
-            line,
+            added,
           ]);
           if (problem === undefined) rows++;
         }
