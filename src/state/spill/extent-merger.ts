@@ -6,7 +6,8 @@ import { type Extent, FIRST_ENTRY } from './extent.js';
 import type { IndexMemory } from './index-memory.js';
 import { END_OF_ORDER, orderOf } from './store-order.js';
 
-/** A cursor reads twice as much each time, up to this, or to its share of a batch. */
+/** A cursor reads twice as much each time, up to its share of a batch within these limits. A remote read is a round trip. */
+const LEAST_READ_BYTES = 16 * 1024;
 const READ_BYTES = 64 * 1024;
 const READ_SHARE = 1 / 8;
 
@@ -56,7 +57,7 @@ class Cursor {
 
   private readMore(): void {
     const { first, dataBlocks, sizeBytes } = this.extent;
-    const readBytes = Math.min(this.blocks.batchWords() * 4 * READ_SHARE, READ_BYTES);
+    const readBytes = Math.min(Math.max(this.blocks.batchWords() * 4 * READ_SHARE, LEAST_READ_BYTES), READ_BYTES);
     const count = Math.min(
       this.readBlocks,
       Math.ceil((readBytes * dataBlocks) / sizeBytes),
