@@ -98,8 +98,9 @@ export class Merger {
         else piles.add(table, words, run, latest);
       }
       weight += this.copyLatest(words, table, latest, firstUnseen, isWhole);
-      seen.set(name, isOldest || table.dropped >= 0 ? 'closed' : latest);
-      if (seen.get(name) === 'closed' && latest.recycle()) this.spare = latest;
+      const isClosed = isOldest || table.dropped >= 0;
+      seen.set(name, isClosed ? 'closed' : latest);
+      if (isClosed && latest.recycle()) this.spare = latest;
     }
     return weight;
   }

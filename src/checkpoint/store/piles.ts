@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Key } from '../../data/stored/key.js';
 import type { FileStore } from '../../objects/store.js';
 import type { KeyTable } from '../../state/rows/key-table.js';
-import { orderOf } from '../../state/spill/store-order.js';
+import { IN_GROUP_BITS, orderOf } from '../../state/spill/store-order.js';
 import { entryKey, nextEntry, type Run, RunWriter } from '../../state/stored/runs.js';
 import type { TableId } from '../../state/stores/partition-store.js';
 import { SegmentReader, SegmentWriter } from '../stored/segment.js';
@@ -10,9 +10,8 @@ import type { Part } from './merge.js';
 
 const PILE_BITS = 5;
 const PILES = 2 ** PILE_BITS;
-/** The bits of a key's order within its key group. Each depth of piles uses the next few. */
-const ORDER_BITS = 22;
-export const MAX_PILE_DEPTH: number = Math.floor(ORDER_BITS / PILE_BITS);
+/** Each depth of piles uses the next few bits of a key's order. */
+export const MAX_PILE_DEPTH: number = Math.floor(IN_GROUP_BITS / PILE_BITS);
 
 /**
  * The entries of a key group that has too many keys to merge at once, split by hash into piles that have fewer. They are
@@ -41,7 +40,7 @@ export class Piles {
   /** Takes the run's entries, but for those whose keys are in `known`. */
   add(table: TableId, words: Int32Array, { start, end }: Run, known: KeyTable): void {
     const { buffers, key } = this;
-    const shift = ORDER_BITS - PILE_BITS * (this.depth + 1);
+    const shift = IN_GROUP_BITS - PILE_BITS * (this.depth + 1);
     for (let at = start; at < end; at = nextEntry(words, at)) {
       if (known.find(entryKey(words, at, key)) < 0)
         buffers[(orderOf(key.hash) >> shift) % PILES]!.copyEntry(table, words, at);

@@ -8,6 +8,8 @@ import { Scratch } from '../memory/buffers.js';
 
 /** This is above the order of every key. */
 export const END_OF_ORDER = 2 ** 30;
+/** The low bits of an order, which place a key within its key group. */
+export const IN_GROUP_BITS = 22;
 
 const DIGIT_BITS = 10;
 const DIGIT_MASK = (1 << DIGIT_BITS) - 1;
@@ -17,7 +19,7 @@ const sorting = new Scratch();
 
 /** The hash is remixed, or evicting a stretch of the order would cluster the cache's index. */
 export function orderOf(hash: number): number {
-  return ((hash >>> 24) << 22) | (Math.imul(hash << 8, 0x9e3779b1) >>> 10);
+  return ((hash >>> 24) << IN_GROUP_BITS) | (Math.imul(hash << 8, 0x9e3779b1) >>> (32 - IN_GROUP_BITS));
 }
 
 /** Hashes of keys, each with a number such as its row. */
